@@ -1,0 +1,1 @@
+"""What users hand over, checked once: rows, outcomes and estimators."""

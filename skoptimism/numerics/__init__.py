@@ -1,0 +1,1 @@
+"""Weighted fits and smoothers on plain arrays, shared by metrics and shortcuts."""

@@ -1,0 +1,197 @@
+"""Logistic and Cox regression by Newton's method, for several weightings at once.
+
+Throughout, `features` is (p, n), `weights` is (k, n) and coefficients are (k, p).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from skoptimism._typing import Array
+
+# Maps coefficients to the log-likelihood, its gradient and the information matrix.
+Likelihood = Callable[[Array], tuple[Array, Array, Array]]
+
+_MAX_STEPS = 30
+# Newton's error after a step is of the order of that step's square.
+_LAST_STEP = 1e-4
+_MIN_PIVOT = 1e-10
+
+
+def maximise(
+    likelihood: Likelihood, start: Array, scale: Array, penalty: Array | None = None
+) -> Array:
+    """Maximise a likelihood less `penalty * coef**2 / 2`; NaN if there is no maximum.
+
+    `scale` is the typical size of each feature, which makes the tolerance unit-free.
+    """
+    coef, step = start.astype(float), np.zeros(start.shape)
+    best = np.full(len(coef), -np.inf)
+    with np.errstate(all="ignore"):
+        for _ in range(_MAX_STEPS):
+            value, gradient, information = likelihood(coef)
+            if penalty is not None:
+                value = value - coef**2 @ penalty / 2
+                gradient = gradient - coef * penalty
+                information = information + np.diag(penalty)
+            improved = value >= best - 1e-10 * np.abs(best)
+            newton = _solve(information, gradient)
+            if improved.all():
+                best, step = value, newton
+                coef = coef + step
+            else:  # go back half of a step that overshot
+                best = np.where(improved, value, best)
+                step = np.where(improved[:, None], newton, step / 2)
+                coef = coef + np.where(improved[:, None], step, -step)
+            size = np.abs(step * scale).max(axis=1)
+            moving = (size > _LAST_STEP) | ~(improved | np.isnan(size))
+            if not moving.any():
+                break
+    coef[moving] = np.nan
+    return coef
+
+
+def _solve(information: Array, gradient: Array) -> Array:
+    """Newton steps; NaN where the information is singular."""
+    if gradient.shape[1] == 1:
+        return gradient / np.where(information[:, 0] > 0, information[:, 0], np.nan)
+    root = np.sqrt(np.diagonal(information, axis1=1, axis2=2))
+    correlation = information / (root[:, :, None] * root[:, None, :])
+    try:
+        pivots = np.diagonal(np.linalg.cholesky(correlation), axis1=1, axis2=2)
+        step = np.linalg.solve(correlation, (gradient / root)[..., None])[..., 0] / root
+    except np.linalg.LinAlgError:
+        if len(gradient) == 1:
+            return np.full_like(gradient, np.nan)
+        pairs = zip(information[:, None], gradient[:, None], strict=True)
+        return np.concatenate([_solve(*pair) for pair in pairs])
+    step[~(pivots.min(axis=1) ** 2 > _MIN_PIVOT)] = np.nan
+    return step
+
+
+def _weighted_gram(features: Array, weights: Array) -> Array:
+    return (features * weights[:, None, :]) @ features.T
+
+
+def logistic(
+    features: Array, y: Array, weights: Array, offset: Array | None = None
+) -> Likelihood:
+    """The likelihood of a logistic regression of `y`, coded 0/1."""
+    sign = 2.0 * y - 1
+    signed_weights = weights * sign
+
+    def evaluate(coef: Array) -> tuple[Array, Array, Array]:
+        linear = coef @ features
+        if offset is not None:
+            linear += offset
+        odds = np.exp(np.minimum(linear * sign, 700))  # of the observed class
+        missed = 1 / (1 + odds)
+        fitted = np.maximum(odds * missed, 1e-300)
+        return (
+            np.vecdot(weights, np.log(fitted)),
+            (signed_weights * missed) @ features.T,
+            _weighted_gram(features, weights * missed * fitted),
+        )
+
+    return evaluate
+
+
+def cox(
+    features: Array,
+    time: Array,
+    event: Array,
+    weights: Array,
+    efron_counts: Array | None = None,
+) -> Likelihood:
+    """Cox's partial likelihood, for rows in the order of `Outcome.latest_first`.
+
+    Ties follow Breslow's rule, or Efron's if `efron_counts` says how many patients
+    each row stands for.
+    """
+    k, n = weights.shape
+    rows = np.flatnonzero(event)
+    is_last = np.append(time[rows[1:]] != time[rows[:-1]], True)
+    last = rows[is_last]  # the risk set of each event time ends here
+    starts = np.flatnonzero(np.append(True, is_last[:-1]))
+    event_weights = weights * event
+    mass = np.add.reduceat(weights[:, rows], starts, axis=1)
+    observed = event_weights @ features.T
+    if efron_counts is None:
+        terms: _BreslowTerms | _EfronTerms = _BreslowTerms(last, mass)
+    else:
+        deaths = np.add.reduceat(efron_counts[:, rows], starts, axis=1)
+        terms = _EfronTerms(last, rows[starts], mass, deaths, n)
+
+    def evaluate(coef: Array) -> tuple[Array, Array, Array]:
+        linear = coef @ features if len(features) > 1 else coef * features
+        risk = weights * np.exp(linear)
+        total = terms.sum_at_risk(risk[:, None])[:, 0]
+        total[terms.mass == 0] = 1
+        means = terms.sum_at_risk(risk[:, None] * features) / total[:, None]
+        steps = terms.spread(terms.mass / total, (k, n))
+        expected = risk * steps[:, ::-1].cumsum(axis=1)[:, ::-1]
+        return (
+            np.vecdot(observed, coef) - np.vecdot(terms.mass, np.log(total)),
+            observed - expected @ features.T,
+            _weighted_gram(features, expected)
+            - (means * terms.mass[:, None]) @ means.mT,
+        )
+
+    return evaluate
+
+
+class _BreslowTerms:
+    """One term for each event time, over everyone then at risk."""
+
+    def __init__(self, last: Array, mass: Array) -> None:
+        self.last, self.mass = last, mass
+
+    def sum_at_risk(self, values: Array) -> Array:
+        return values.cumsum(axis=2).take(self.last, axis=2)
+
+    def spread(self, values: Array, shape: tuple[int, int]) -> Array:
+        """Put each term's value at the end of its risk set."""
+        spread = np.zeros(shape)
+        spread[:, self.last] = values
+        return spread
+
+
+class _EfronTerms:
+    """One term for each death; the l-th of d tied ones omits l/d of their risk.
+
+    Such a risk set is a blend of two prefixes: with and without the tied deaths.
+    """
+
+    def __init__(
+        self, last: Array, first: Array, mass: Array, deaths: Array, n: int
+    ) -> None:
+        k, n_times = deaths.shape
+        totals = deaths.sum(axis=1)
+        real = np.arange(totals.max()) < totals[:, None]  # the rest is padding
+        flat = deaths.ravel()
+        cell = np.repeat(np.arange(flat.size), flat)
+        rank = np.arange(cell.size) - (flat.cumsum() - flat)[cell]
+        self.mass, omitted = np.zeros((2, *real.shape))
+        self.mass[real] = mass.ravel()[cell] / flat[cell]
+        omitted[real] = rank / flat[cell]
+        time = np.zeros(real.shape, dtype=np.intp)
+        time[real] = cell % n_times
+        offset = n * np.arange(k)[:, None]
+        self.full = last[time] + offset
+        self.short = np.maximum(first[time] - 1, 0) + offset
+        self.full_share = 1 - omitted
+        self.short_share = omitted * (first[time] > 0)
+
+    def sum_at_risk(self, values: Array) -> Array:
+        sums = values.cumsum(axis=2).swapaxes(0, 1).reshape(values.shape[1], -1)
+        blend = sums.take(self.full, axis=1) * self.full_share
+        blend += sums.take(self.short, axis=1) * self.short_share
+        return blend.swapaxes(0, 1)
+
+    def spread(self, values: Array, shape: tuple[int, int]) -> Array:
+        size = shape[0] * shape[1]
+        full = np.bincount(self.full.ravel(), (values * self.full_share).ravel(), size)
+        short = np.bincount(
+            self.short.ravel(), (values * self.short_share).ravel(), size
+        )
+        return (full + short).reshape(shape)

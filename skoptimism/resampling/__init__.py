@@ -1,0 +1,1 @@
+"""Units and draws, patient records, and keeping the copies of a row together."""

@@ -1,0 +1,185 @@
+"""The data of a run: what a draw is fitted on, and who is scored."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import get_tags, indexable
+
+from skoptimism._typing import Array, Estimator, Rows
+from skoptimism.inputs.outcome import Outcome, check_outcome
+from skoptimism.inputs.rows import n_rows, take
+from skoptimism.resampling.bootstrap import Units, check_groups
+from skoptimism.resampling.landmark import Landmark, Visits
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """What `fit` is given; `rows` are the positions that it was taken from."""
+
+    X: Rows
+    y: Rows
+    rows: Array
+
+
+class Dataset:
+    """Data in which every row is scored.
+
+    Attributes
+    ----------
+    scored_rows : ndarray
+        For each scored patient, a row that stands for them.
+    scored : Outcome
+        Their outcomes.
+    unit_codes : ndarray or None
+        The resampling unit of each row; None if rows are drawn singly.
+    split_groups : ndarray or None
+        What group splitters inside the procedure are given.
+    """
+
+    landmark: Landmark | None = None
+
+    def __init__(
+        self, X: Rows, outcome: Outcome, groups: Array | None, pairwise: bool = False
+    ) -> None:
+        self.X, self.outcome, self.groups, self.pairwise = X, outcome, groups, pairwise
+        self.n_rows = len(outcome)
+        self.scored_rows = np.arange(self.n_rows)
+        self.scored = outcome
+        self.unit_codes = None if groups is None else pd.factorize(groups)[0]
+        self.split_groups = groups
+
+    def everything(self) -> TrainingSet:
+        return TrainingSet(self.X, self.outcome.y, np.arange(self.n_rows))
+
+    def training_set(self, rows: Array) -> TrainingSet:
+        X = self._against(take(self.X, rows), rows)
+        return TrainingSet(X, take(self.outcome.y, rows), rows)
+
+    def counts(self, rows: Array) -> Array:
+        """How many copies of each scored patient a draw holds."""
+        return np.bincount(rows, minlength=self.n_rows)
+
+    def prediction_input(
+        self, trained_on: Array, patients: Array | None = None
+    ) -> Rows:
+        """What a model is given to predict for some, or all, scored patients."""
+        X = self.X if patients is None else take(self.X, patients)
+        return self._against(X, trained_on)
+
+    def scoring_input(self, trained_on: Array, patients: Array) -> tuple[Rows, Rows]:
+        """The X and y with which a scorer of the user's is called."""
+        return self.prediction_input(trained_on, patients), take(
+            self.scored.y, patients
+        )
+
+    def _against(self, X: Rows, trained_on: Array) -> Rows:
+        """A precomputed kernel has one column for each training row."""
+        return X[:, trained_on] if self.pairwise else X
+
+
+class VisitDataset(Dataset):
+    """Data with a row a visit, in which patients at risk at a landmark are scored."""
+
+    landmark: Landmark
+
+    def __init__(
+        self, X: Rows, outcome: Outcome, groups: Array | None, landmark: Landmark
+    ) -> None:
+        super().__init__(X, outcome, groups)
+        self.landmark = landmark
+        self.visits = visits = Visits(X, landmark)
+        scorable = visits.scorable(outcome)
+        self.n_unseen = int((visits.at_risk(outcome) & ~visits.has_history).sum())
+        order = visits.canonical_order(outcome)
+        self._patient = np.argsort(order)[visits.patient]
+        self._by_time = np.argsort(visits.time, kind="stable")
+        self._records = Units(self.n_rows, self._patient[self._by_time])
+        self.scored_rows = visits.first_row[order[scorable[order]]]
+        self.scored = outcome.take(self.scored_rows)
+        self.unit_codes, self.split_groups = self._patient, visits.subject
+        if groups is not None:
+            visits.check_constant(
+                groups,
+                "is in more than one group. Whole groups are drawn, so give each "
+                "patient one centre, such as that of their first visit.",
+            )
+            centres = pd.factorize(groups[visits.first_row[order]])[0]
+            self.unit_codes, self.split_groups = centres[self._patient], groups
+
+    def everything(self) -> TrainingSet:
+        return self._complete_records(np.arange(len(self.visits.ids)))
+
+    def training_set(self, rows: Array) -> TrainingSet:
+        is_first = self.visits.first_row[self.visits.patient[rows]] == rows
+        return self._complete_records(self._patient[rows[is_first]])
+
+    def counts(self, rows: Array) -> Array:
+        return super().counts(rows)[self.scored_rows]
+
+    def prediction_input(
+        self, trained_on: Array, patients: Array | None = None
+    ) -> Rows:
+        return self._histories(trained_on, patients)[0]
+
+    def scoring_input(self, trained_on: Array, patients: Array) -> tuple[Rows, Rows]:
+        X, rows = self._histories(trained_on, patients)
+        return X, self.outcome.y[rows]
+
+    def _complete_records(self, patients: Array) -> TrainingSet:
+        rows, ids = self._rows_and_fresh_ids(patients)
+        return TrainingSet(
+            self.visits.renumbered(rows, ids), self.outcome.y[rows], rows
+        )
+
+    def _histories(
+        self, trained_on: Array, patients: Array | None
+    ) -> tuple[Rows, Array]:
+        chosen = self.scored_rows if patients is None else self.scored_rows[patients]
+        rows, ids = self._rows_and_fresh_ids(self._patient[chosen])
+        seen = self.visits.is_history[rows]
+        # No id was used in training, so a model cannot look up what it saw there.
+        X = self.visits.renumbered(rows[seen], ids[seen] + len(trained_on))
+        return X, rows[seen]
+
+    def _rows_and_fresh_ids(self, patients: Array) -> tuple[Array, Array]:
+        sizes = np.bincount(self._patient)[patients]
+        rows = self._by_time[self._records.rows_of(patients)]
+        return rows, np.repeat(np.arange(len(patients)), sizes)
+
+
+def check_dataset(
+    estimator: Estimator,
+    X: Rows,
+    y: Rows,
+    groups: Rows = None,
+    landmark: Landmark | None = None,
+    pos_label: Any = None,
+) -> Dataset:
+    """Check the user's data, without copying or converting what the model reads."""
+    if X is None or np.isscalar(X):
+        raise ValueError(f"X must have one entry for each row, got {X!r}.")
+    (X,) = indexable(X)
+    n = n_rows(X)
+    if n < 2:
+        raise ValueError(f"X has {n} sample(s), and resampling needs at least 2.")
+    outcome = check_outcome(y, n, estimator, pos_label)
+    groups = None if groups is None else check_groups(groups, n)
+    if isinstance(landmark, Landmark):
+        return VisitDataset(X, outcome, groups, landmark)
+    if landmark is not None:
+        raise ValueError(
+            "landmark must be a Landmark(time, subject, visit_time) or None, got "
+            f"{landmark!r}."
+        )
+    pairwise = get_tags(estimator).input_tags.pairwise
+    if pairwise and np.shape(X) != (n, n):
+        raise ValueError(
+            f"A precomputed kernel or distance must be a square matrix, and X has "
+            f"shape {np.shape(X)}."
+        )
+    if pairwise and not sparse.issparse(X):
+        X = np.asarray(X)
+    return Dataset(X, outcome, groups, pairwise)

@@ -1,0 +1,238 @@
+"""Stand-ins for a procedure's own splits that keep the copies of a row together."""
+
+from collections.abc import Iterator
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
+from sklearn.linear_model import RidgeClassifierCV, RidgeCV
+from sklearn.model_selection import (
+    PredefinedSplit,
+    StratifiedShuffleSplit,
+    check_cv,
+    train_test_split,
+)
+from sklearn.preprocessing import TargetEncoder
+from sklearn.utils.metadata_routing import get_routing_for_object
+
+from skoptimism._typing import Array, Estimator, Rows
+from skoptimism.inputs.estimators import is_estimator
+from skoptimism.inputs.rows import n_rows, take
+from skoptimism.resampling.copies import CopyRecord
+
+Fold = tuple[Array, Array]
+
+
+def wants_groups(cv: Any) -> bool:
+    return bool(get_routing_for_object(cv).consumes("split", ["groups"]))
+
+
+def may_use_groups(cv: Any) -> bool:
+    """A splitter of the user's own may read groups without declaring it."""
+    is_custom = not type(cv).__module__.startswith("sklearn.")
+    return hasattr(cv, "split") and (is_custom or wants_groups(cv))
+
+
+class CopyAwareSplitter:
+    """Runs the user's `cv` on the distinct rows, then expands folds to the copies."""
+
+    def __init__(
+        self, cv: Any, owner: Estimator, record: CopyRecord, seed: int
+    ) -> None:
+        self.cv, self.record = cv, record
+        self._classifier = _stratifies(owner)
+        self._shuffle = isinstance(owner, TargetEncoder) and owner.shuffle is not False
+        own_seed = getattr(owner, "random_state", None)
+        self._seed = own_seed if isinstance(own_seed, Integral) else seed
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def get_n_splits(self, X: Rows = None, y: Rows = None, groups: Rows = None) -> int:
+        if X is None:
+            return self._splitter(y).get_n_splits()
+        return len(self._folds(X, y, groups))
+
+    def split(self, X: Rows, y: Rows = None, groups: Rows = None) -> Iterator[Fold]:
+        # Not lazy: a parallel search pickles the record before it takes every fold.
+        return iter(self._folds(X, y, groups))
+
+    def _splitter(self, y: Rows) -> Any:
+        if isinstance(self.cv, Real) and not isinstance(self.cv, Integral):
+            return StratifiedShuffleSplit(1, test_size=self.cv, random_state=self._seed)
+        if getattr(getattr(y, "dtype", None), "names", None):
+            y = None
+        return check_cv(
+            self.cv,
+            y,
+            classifier=self._classifier,
+            shuffle=self._shuffle,
+            random_state=self._seed if self._shuffle else None,
+        )
+
+    def _folds(self, X: Rows, y: Rows, groups: Rows) -> list[Fold]:
+        sets = self.record.locate(X, y)
+        positions = sets[0] if sets else None
+        if isinstance(self.cv, PredefinedSplit | list | tuple | np.ndarray):
+            folds = self._fixed_folds(positions, n_rows(X))
+        else:
+            if self.record.groups is not None:
+                groups = (
+                    self._original_groups(sets) if may_use_groups(self.cv) else None
+                )
+            folds = self._expanded_folds(X, y, groups, positions)
+        if positions is not None:
+            for train, _ in folds:
+                self.record.add(positions[train])
+        return folds
+
+    def _original_groups(self, sets: list[Array]) -> Array | None:
+        assert self.record.groups is not None
+        options = [self.record.groups[positions] for positions in sets]
+        if options and all(np.array_equal(options[0], other) for other in options):
+            return options[0]
+        if not wants_groups(self.cv):
+            return None
+        raise ValueError(
+            f"The rows that reach the inner {self.cv!r} cannot be traced to their "
+            "groups. Move any step that adds or drops rows inside the search, and "
+            "shuffle data that are sorted by outcome."
+        )
+
+    def _expanded_folds(
+        self, X: Rows, y: Rows, groups: Rows, positions: Array | None
+    ) -> list[Fold]:
+        splitter = self._splitter(y)
+        if not self.record.has_copies:
+            return list(splitter.split(X, y, groups))
+        ids = self.record.copy_ids(X, y, positions)
+        _, first, copy_of = np.unique(ids, return_index=True, return_inverse=True)
+        groups = take(groups, first)
+        try:
+            folds = list(splitter.split(take(X, first), take(y, first), groups))
+        except ValueError as error:
+            held = "" if groups is None else f" in {len(set(groups))} groups"
+            raise ValueError(
+                f"The inner {type(splitter).__name__} cannot split this draw. A draw "
+                "holds about 63% of the distinct rows or groups, and copies stay "
+                "together: use fewer folds, or a fraction as test_size. Here there "
+                f"are {len(first)} distinct rows{held}: {error}"
+            ) from error
+        return [
+            (_copies_of(train, copy_of), _copies_of(test, copy_of))
+            for train, test in folds
+        ]
+
+    def _fixed_folds(self, positions: Array | None, n: int) -> list[Fold]:
+        """Fixed folds name rows of the original data."""
+        if positions is None or (
+            not self.record.has_copies and n < len(self.record.source)
+        ):
+            if self.record.has_copies:
+                raise ValueError(
+                    "Fixed inner folds name rows of the original data, and an earlier "
+                    "step has changed the rows. Use a splitter such as KFold."
+                )
+            return list(check_cv(self.cv).split())
+        source = self.record.source[positions]
+        folds = [
+            (_copies_of(train, source), _copies_of(test, source))
+            for train, test in check_cv(self.cv).split()
+        ]
+        return [(train, test) for train, test in folds if len(train) and len(test)]
+
+
+def _copies_of(chosen: Any, copy_of: Array) -> Array:
+    chosen = np.asarray(chosen)
+    chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+    return np.flatnonzero(np.isin(copy_of, chosen))
+
+
+def _stratifies(owner: Estimator) -> bool:
+    """Whether this owner turns an integer `cv` into stratified folds for classes."""
+    if isinstance(owner, TargetEncoder):
+        return owner.target_type != "continuous"
+    if type(owner).__name__.endswith("Chain"):
+        return is_classifier(owner.estimator)
+    inner = getattr(owner, "estimator", None)
+    return is_classifier(owner) or (is_estimator(inner) and is_classifier(inner))
+
+
+class KnowsCopies:
+    """Base of stand-ins for estimators that split without a `cv`."""
+
+    record: CopyRecord
+
+    def __sklearn_clone__(self) -> Estimator:
+        clone = super().__sklearn_clone__()  # type: ignore[misc]
+        clone.record = self.record
+        return clone
+
+
+class _LeavesOutAllCopies(KnowsCopies):
+    """Ridge's closed-form leave-one-out, on distinct rows weighted by their count."""
+
+    def fit(self, X: Rows, y: Rows, sample_weight: Rows = None, **params: Any) -> Self:
+        first, copy_of = self.record.distinct(X, y)
+        weights = np.bincount(copy_of, sample_weight).astype(float)
+        return super().fit(take(X, first), take(y, first), weights, **params)  # type: ignore[misc]
+
+
+class _ValidatesOnOtherRows(KnowsCopies):
+    """Histogram boosting, whose early stopping is given a split of distinct rows."""
+
+    def fit(
+        self: Any, X: Rows, y: Rows, sample_weight: Rows = None, **params: Any
+    ) -> Any:
+        setting = self.early_stopping
+        stops = n_rows(X) > 10_000 if setting == "auto" else setting
+        if not stops or self.validation_fraction is None or "X_val" in params:
+            return super().fit(X, y, sample_weight, **params)  # type: ignore[misc]
+        first, copy_of = self.record.distinct(X, y)
+        folds = train_test_split(
+            np.arange(len(first)),
+            test_size=self.validation_fraction,
+            stratify=take(y, first) if is_classifier(self) else None,
+            random_state=self.random_state,
+        )
+        train, held = (_copies_of(fold, copy_of) for fold in folds)
+        self.early_stopping = True  # "auto" would judge by the training part alone
+        super().fit(  # type: ignore[misc]
+            take(X, train),
+            take(y, train),
+            take(sample_weight, train),
+            X_val=take(X, held),
+            y_val=take(y, held),
+            sample_weight_val=take(sample_weight, held),
+        )
+        self.early_stopping = setting
+        return self
+
+
+class _RidgeCV(_LeavesOutAllCopies, RidgeCV):
+    pass
+
+
+class _RidgeClassifierCV(_LeavesOutAllCopies, RidgeClassifierCV):
+    pass
+
+
+class _BoostingClassifier(_ValidatesOnOtherRows, HistGradientBoostingClassifier):
+    pass
+
+
+class _BoostingRegressor(_ValidatesOnOtherRows, HistGradientBoostingRegressor):
+    pass
+
+
+STAND_INS: dict[type, type] = {
+    RidgeCV: _RidgeCV,
+    RidgeClassifierCV: _RidgeClassifierCV,
+    HistGradientBoostingClassifier: _BoostingClassifier,
+    HistGradientBoostingRegressor: _BoostingRegressor,
+}
