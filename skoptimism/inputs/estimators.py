@@ -1,5 +1,6 @@
 """What can be learned about an estimator by looking at it."""
 
+import copy
 from collections.abc import Iterator
 from typing import Any
 
@@ -57,9 +58,14 @@ def final_estimator(estimator: Estimator) -> Estimator:
 
 
 def without_search(estimator: Estimator) -> Estimator:
-    """The refitted winner of a search; any other estimator as it is."""
+    """The refitted winner in place of a search, also at the end of a pipeline."""
     while hasattr(estimator, "best_estimator_"):
         estimator = estimator.best_estimator_
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        if (winner := without_search(last)) is not last:
+            estimator = copy.copy(estimator)
+            estimator.steps = [*estimator.steps[:-1], (name, winner)]
     return estimator
 
 

@@ -31,12 +31,12 @@ def take(X: Rows, rows: Array) -> Rows:
 def take_params(params: dict[str, Any], rows: Array, n_total: int) -> dict[str, Any]:
     """Select rows of those parameters that have one entry a row."""
     return {
-        name: take(value, rows) if _has_rows(value, n_total) else value
+        name: take(value, rows) if has_rows(value, n_total) else value
         for name, value in params.items()
     }
 
 
-def _has_rows(value: Any, n_total: int) -> bool:
+def has_rows(value: Any, n_total: int) -> bool:
     if hasattr(value, "shape"):
         return len(value.shape) > 0 and value.shape[0] == n_total
     return isinstance(value, list | tuple) and len(value) == n_total

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from skoptimism.inputs.rows import (
     as_frame,
     check_labels,
     first_occurrences,
+    has_rows,
     hash_rows,
     take,
     with_column,
@@ -52,12 +54,19 @@ class Visits:
     """
 
     def __init__(self, X: Rows, landmark: Landmark) -> None:
+        if not isinstance(landmark, Landmark):
+            raise ValueError(
+                "landmark must be a Landmark(time, subject, visit_time), got "
+                f"{landmark!r}."
+            )
         self.X, self.landmark = X, landmark
         self.frame = as_frame(X)
         self.subject = self._column(landmark.subject, "subject")
         self.time = self._visit_times()
         self.patient, self.ids = pd.factorize(self.subject, sort=True)
         self.first_row = first_occurrences(self.patient)
+        by_time = np.argsort(self.time, kind="stable")
+        self.earliest_row = by_time[first_occurrences(self.patient[by_time])]
         self.is_history = self.time <= landmark.time
         self.has_history = np.bincount(self.patient, self.is_history) > 0
 
@@ -90,6 +99,16 @@ class Visits:
         if varies.any():
             patient = self.patient[varies.argmax()]
             raise ValueError(f"Patient {self.name(patient)} {problem}")
+
+    def check_constant_params(self, params: dict[str, Any]) -> None:
+        """Refuse a weight, or the like, that differs between a patient's visits."""
+        for name, value in params.items():
+            if has_rows(value, len(self.frame)):
+                self.check_constant(
+                    hash_rows(value),
+                    f"has a {name} that varies between visits. Each patient counts "
+                    "once, so repeat one value on all of their rows.",
+                )
 
     def at_risk(self, outcome: Outcome) -> Array:
         """Which patients are still followed after the landmark."""
