@@ -249,7 +249,7 @@ def _check_no_conflict(history: pd.DataFrame, landmark: Landmark) -> None:
 def _one_row_each(table: Any, ids: pd.Index) -> pd.DataFrame:
     table = table.to_frame() if isinstance(table, pd.Series) else table
     is_frame = isinstance(table, pd.DataFrame)
-    if not (is_frame and len(table) == len(ids) and ids.isin(table.index).all()):
+    if not (is_frame and table.index.is_unique and ids.isin(table.index).all()):
         raise ValueError(
             f"summary must return a pandas frame with one row for each of the "
             f"{len(ids)} patients, indexed by {ids.name!r}, as "

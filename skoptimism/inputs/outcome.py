@@ -1,6 +1,6 @@
 """The outcome: its kind is decided here, once, and its values are checked."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -14,6 +14,7 @@ from skoptimism.inputs.estimators import comes_from, final_estimator
 from skoptimism.inputs.rows import as_frame, check_labels, n_rows, take
 
 Kind = Literal["binary", "multiclass", "continuous", "survival", "other"]
+_SUPERVISED = ("classifier", "regressor")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +28,8 @@ class Outcome:
     kind: Kind
     y: Rows
     values: Array
-    event: Array = np.empty(0, dtype=bool)  # noqa: RUF009
-    classes: Array = np.empty(0)  # noqa: RUF009
+    event: Array = field(default_factory=lambda: np.empty(0, dtype=bool))
+    classes: Array = field(default_factory=lambda: np.empty(0))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -82,13 +83,10 @@ def check_outcome(
     return Outcome("continuous", y, _check_numbers(labels, "y"))
 
 
-_SUPERVISED = ("classifier", "regressor")
-
-
 def _as_array(y: Any) -> Array:
-    if isinstance(y, list) and y and isinstance(y[0], tuple):
-        return np.asarray(y, dtype=object)
-    return np.asarray(y)
+    values = np.asarray(y)
+    # Among strings, NumPy would turn a missing label into the class "nan".
+    return np.asarray(y, dtype=object) if values.dtype.kind == "U" else values
 
 
 def _is_censored(y: Rows, estimator: Estimator) -> bool:

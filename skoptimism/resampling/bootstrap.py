@@ -34,7 +34,8 @@ class Bootstrap(BaseCrossValidator):
     --------
     >>> from skoptimism import Bootstrap
     >>> patients = ["a", "a", "b", "b", "c", "c"]
-    >>> draw, left_out = next(Bootstrap(random_state=1).split(patients, groups=patients))
+    >>> splits = Bootstrap(random_state=1).split(patients, groups=patients)
+    >>> draw, left_out = next(splits)
     >>> len(draw), len(set(draw)) + len(left_out)
     (6, 6)
     """

@@ -27,7 +27,7 @@ class CopyRecord:
     """The training sets that exist inside one fit, as positions in its draw."""
 
     def __init__(self, training: TrainingSet, groups: Array | None) -> None:
-        self.source = training.rows
+        self.source = training.rows if training.source is None else training.source
         self.groups = None if groups is None else groups[training.rows]
         self.has_copies = np.bincount(training.rows).max() > 1
         self._X = training.X

@@ -17,11 +17,16 @@ from skoptimism.resampling.landmark import Landmark, Visits
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """What `fit` is given; `rows` are the positions that it was taken from."""
+    """What `fit` is given; `rows` are the positions that it was taken from.
+
+    `source` holds their positions in the training set of the full-data fit, if that
+    is ordered differently from the user's data.
+    """
 
     X: Rows
     y: Rows
     rows: Array
+    source: Array | None = None
 
 
 class Dataset:
@@ -97,6 +102,7 @@ class VisitDataset(Dataset):
         self._patient = np.argsort(order)[visits.patient]
         self._by_time = np.argsort(visits.time, kind="stable")
         self._records = Units(self.n_rows, self._patient[self._by_time])
+        self._source = np.argsort(np.lexsort((visits.time, self._patient)))
         self.scored_rows = visits.first_row[order[scorable[order]]]
         self.scored = outcome.take(self.scored_rows)
         self.unit_codes, self.split_groups = self._patient, visits.subject
@@ -130,9 +136,8 @@ class VisitDataset(Dataset):
 
     def _complete_records(self, patients: Array) -> TrainingSet:
         rows, ids = self._rows_and_fresh_ids(patients)
-        return TrainingSet(
-            self.visits.renumbered(rows, ids), self.outcome.y[rows], rows
-        )
+        X = self.visits.renumbered(rows, ids)
+        return TrainingSet(X, self.outcome.y[rows], rows, self._source[rows])
 
     def _histories(
         self, trained_on: Array, patients: Array | None
@@ -167,13 +172,8 @@ def check_dataset(
         raise ValueError(f"X has {n} sample(s), and resampling needs at least 2.")
     outcome = check_outcome(y, n, estimator, pos_label)
     groups = None if groups is None else check_groups(groups, n)
-    if isinstance(landmark, Landmark):
-        return VisitDataset(X, outcome, groups, landmark)
     if landmark is not None:
-        raise ValueError(
-            "landmark must be a Landmark(time, subject, visit_time) or None, got "
-            f"{landmark!r}."
-        )
+        return VisitDataset(X, outcome, groups, landmark)
     pairwise = get_tags(estimator).input_tags.pairwise
     if pairwise and np.shape(X) != (n, n):
         raise ValueError(

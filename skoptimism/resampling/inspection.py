@@ -10,7 +10,13 @@ from skoptimism._typing import Estimator
 from skoptimism.inputs.estimators import is_a, named_estimators
 from skoptimism.resampling.dataset import Dataset
 from skoptimism.resampling.protection import can_replace_cv, cv_in_grids
-from skoptimism.resampling.splitters import STAND_INS, may_use_groups, wants_groups
+from skoptimism.resampling.splitters import (
+    STAND_INS,
+    is_fixed,
+    may_use_groups,
+    needs_groups,
+    wants_groups,
+)
 
 
 def frozen_steps(estimator: Estimator) -> list[str]:
@@ -47,8 +53,7 @@ def steps_ignoring_groups(estimator: Estimator, n_rows: int) -> list[str]:
 
 
 def _ignores_groups(cv: Any) -> bool:
-    is_fixed = isinstance(cv, list | tuple) or is_a(cv, "PredefinedSplit")
-    return not (is_fixed or may_use_groups(cv))
+    return not (is_fixed(cv) or may_use_groups(cv))
 
 
 def _splits(step: Estimator) -> Iterator[Any]:
@@ -75,23 +80,54 @@ def _splits_without_cv(step: Estimator, n_rows: int) -> bool:
 def check_procedure(estimator: Estimator, data: Dataset) -> None:
     """Refuse a procedure that cannot be refitted honestly on these data."""
     for name, step in named_estimators(estimator):
-        if _is_prefit(step):
-            inner = [model for _, model in named_estimators(step)]
-            if not any(is_a(model, "FrozenEstimator") for model in inner):
-                raise ValueError(
-                    f"{name} is prefit, so it is not refitted in the draws and its "
-                    "optimism cannot be measured. Turn prefit off; or, if it was "
-                    "fitted on other patients, wrap it in FrozenEstimator."
-                )
-        if is_a(step, "BaseSearchCV") and not step.refit:
-            raise ValueError(
-                f"{name} has refit=False, so it ends with no model to score. Set "
-                "refit=True, or to the name of the metric that picks the winner."
-            )
-        if data.split_groups is None and any(map(wants_groups, _splits(step))):
-            raise ValueError(f"{name} splits by group: pass groups= as well.")
+        _check_refits(name, step)
+        _check_splits(name, step, data)
+        if is_a(step, "LandmarkModel"):
+            _check_landmark_model(name, step, data)
     if data.landmark is not None:
         _check_visit_level_splits(estimator)
+
+
+def _check_refits(name: str, step: Estimator) -> None:
+    if _is_prefit(step):
+        inner = [model for _, model in named_estimators(step)]
+        if not any(is_a(model, "FrozenEstimator") for model in inner):
+            raise ValueError(
+                f"{name} is prefit, so it is not refitted in the draws and its "
+                "optimism cannot be measured. Turn prefit off; or, if it was "
+                "fitted on other patients, wrap it in FrozenEstimator."
+            )
+    if is_a(step, "BaseSearchCV") and not step.refit:
+        raise ValueError(
+            f"{name} has refit=False, so it ends with no model to score. Set "
+            "refit=True, or to the name of the metric that picks the winner."
+        )
+
+
+def _check_splits(name: str, step: Estimator, data: Dataset) -> None:
+    for cv in _splits(step):
+        if isinstance(cv, Iterator):
+            raise ValueError(
+                f"The cv of {name} is a generator, which one fit uses up. Pass the "
+                "splitter itself, or a list of its folds."
+            )
+        if data.split_groups is None and needs_groups(cv):
+            raise ValueError(f"{name} splits by group: pass groups= as well.")
+
+
+def _check_landmark_model(name: str, model: Estimator, data: Dataset) -> None:
+    if model.landmark != data.landmark:
+        raise ValueError(
+            f"{name} predicts at {model.landmark!r}, and the run has "
+            f"landmark={data.landmark!r}. Pass the model's landmark as landmark=, so "
+            "that whole patients are drawn and those at risk are scored."
+        )
+    for inner_name, step in named_estimators(model):
+        if any(map(is_fixed, _splits(step))):
+            raise ValueError(
+                f"{inner_name} has fixed folds, which name rows, and {name} makes new "
+                "rows, one a patient. Use a splitter such as KFold."
+            )
 
 
 def _check_visit_level_splits(estimator: Estimator) -> None:

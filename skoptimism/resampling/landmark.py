@@ -45,6 +45,11 @@ class Landmark:
             raise ValueError(
                 f"The landmark time must be a non-negative number, got {self.time!r}."
             )
+        if self.subject == self.visit_time:
+            raise ValueError(
+                f"subject and visit_time must be two columns, and both are "
+                f"{self.subject!r}."
+            )
 
 
 class Visits:
@@ -159,5 +164,7 @@ class Visits:
 
 
 def content_order(hashes: Array, outcome: Outcome) -> Array:
-    """Shuffle patients by a hash of their follow-up, then of their measurements."""
-    return np.lexsort((hashes, hash_rows(outcome.y)))
+    """Shuffle patients in a way that only their follow-up and measurements decide."""
+    order = np.lexsort((hashes, hash_rows(outcome.y)))
+    # Sorting alone would put all who were censored at the study's end in one fold.
+    return np.random.default_rng(0).permutation(order)

@@ -1,5 +1,6 @@
 """Stand-ins for a procedure's own splits that keep the copies of a row together."""
 
+import copy
 from collections.abc import Iterator
 from numbers import Integral, Real
 from typing import Any, Self
@@ -23,6 +24,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from skoptimism._typing import Array, Estimator, Rows
 from skoptimism.inputs.estimators import is_estimator
 from skoptimism.inputs.rows import n_rows, take
+from skoptimism.resampling.bootstrap import Bootstrap
 from skoptimism.resampling.copies import CopyRecord
 
 Fold = tuple[Array, Array]
@@ -30,6 +32,15 @@ Fold = tuple[Array, Array]
 
 def wants_groups(cv: Any) -> bool:
     return bool(get_routing_for_object(cv).consumes("split", ["groups"]))
+
+
+def needs_groups(cv: Any) -> bool:
+    return wants_groups(cv) and not isinstance(cv, Bootstrap)
+
+
+def is_fixed(cv: Any) -> bool:
+    """Whether `cv` names the rows of its folds."""
+    return isinstance(cv, PredefinedSplit | list | tuple | np.ndarray)
 
 
 def may_use_groups(cv: Any) -> bool:
@@ -68,7 +79,7 @@ class CopyAwareSplitter:
         if getattr(getattr(y, "dtype", None), "names", None):
             y = None
         return check_cv(
-            self.cv,
+            copy.deepcopy(self.cv),  # counting the folds must not advance a RandomState
             y,
             classifier=self._classifier,
             shuffle=self._shuffle,
@@ -78,7 +89,7 @@ class CopyAwareSplitter:
     def _folds(self, X: Rows, y: Rows, groups: Rows) -> list[Fold]:
         sets = self.record.locate(X, y)
         positions = sets[0] if sets else None
-        if isinstance(self.cv, PredefinedSplit | list | tuple | np.ndarray):
+        if is_fixed(self.cv):
             folds = self._fixed_folds(positions, n_rows(X))
         else:
             if self.record.groups is not None:
@@ -150,7 +161,9 @@ class CopyAwareSplitter:
 def _copies_of(chosen: Any, copy_of: Array) -> Array:
     chosen = np.asarray(chosen)
     chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
-    return np.flatnonzero(np.isin(copy_of, chosen))
+    # A splitter may itself repeat rows, as a bootstrap does.
+    repeats = np.bincount(chosen.astype(np.intp), minlength=copy_of.max() + 1)
+    return np.repeat(np.arange(len(copy_of)), repeats[copy_of])
 
 
 def _stratifies(owner: Estimator) -> bool:
