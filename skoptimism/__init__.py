@@ -1,0 +1,23 @@
+"""Bootstrap optimism correction for scikit-learn and scikit-survival."""
+
+from importlib.metadata import version
+
+from skoptimism import exceptions, metrics
+from skoptimism._landmark_model import LandmarkModel
+from skoptimism._scorer import OptimismCorrectedScorer
+from skoptimism._validate import bootstrap_val_score, bootstrap_validate
+from skoptimism.resampling.bootstrap import Bootstrap
+from skoptimism.resampling.landmark import Landmark
+
+__version__ = version("skoptimism")
+
+__all__ = [
+    "Bootstrap",
+    "Landmark",
+    "LandmarkModel",
+    "OptimismCorrectedScorer",
+    "bootstrap_val_score",
+    "bootstrap_validate",
+    "exceptions",
+    "metrics",
+]

@@ -1,0 +1,210 @@
+"""The meta-estimator."""
+
+from copy import deepcopy
+from typing import Any, ClassVar, Self
+
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from skoptimism._analysis import analyse
+from skoptimism._typing import Array, Estimator, Rows
+from skoptimism.engine.routing import router
+from skoptimism.inputs.estimators import without_search
+from skoptimism.metrics._predictions import landmark_of, offers
+from skoptimism.metrics._scoring import first_scorer, named_entries
+from skoptimism.reporting import build_result, warn_once
+from skoptimism.resampling.landmark import Landmark
+
+
+def _delegated(method: str) -> Any:
+    def is_available(self: "OptimismCorrectedScorer") -> bool:
+        return offers(getattr(self, "estimator_", self.estimator), method)
+
+    def delegate(self: "OptimismCorrectedScorer", X: Rows, **params: Any) -> Any:
+        check_is_fitted(self)
+        model = self.estimator_
+        # A search hides the survival methods of its winner.
+        model = model if hasattr(model, method) else without_search(model)
+        return getattr(model, method)(X, **params)
+
+    delegate.__name__ = method
+    delegate.__doc__ = f"Call `{method}` on the estimator fitted to all the data."
+    return available_if(is_available)(delegate)
+
+
+class OptimismCorrectedScorer(MetaEstimatorMixin, BaseEstimator):
+    """Fit a procedure, and correct its apparent performance for optimism.
+
+    The whole procedure is refitted in bootstrap samples, to measure how much it
+    flatters itself. This is internal validation: it estimates performance in new
+    patients from the same population.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Any estimator, `Pipeline` or search. It is cloned and never changed.
+    scoring : str, callable, Metric, list or dict, default=None
+        Every form that scikit-learn takes, and the names and factories of
+        `skoptimism.metrics`. None gives the usual panel for the outcome.
+    method : {"auto", "harrell", ".632", ".632+", "oob"}, default="auto"
+        "auto" is Harrell's method, unless the run shows that it cannot be trusted.
+    resamples : int, "auto", Bootstrap or list of arrays, default=200
+        The number of draws; "auto" adds draws until the Monte Carlo error is small
+        beside the interval. Arrays of row positions are used as given, with plain
+        means.
+    horizon : float, default=None
+        For a censored outcome, when risk is judged, on the clock of `y`.
+    landmark : Landmark, default=None
+        Says that `X` has one row a visit. By default, a `LandmarkModel`'s own.
+    pos_label : label, default=None
+        The positive class of a binary outcome; by default the one that sorts last.
+    confidence_level : float, default=0.95
+        Level of the confidence intervals.
+    shortcuts : bool, default=True
+        Whether to take faster routes to the same numbers.
+    memory : str, path or joblib.Memory, default=None
+        A folder that keeps finished replicates, so that an interrupted call can be
+        repeated. With it, `random_state=None` means seed 0.
+    n_jobs : int, default=None
+        Number of joblib workers. It does not change the numbers.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the draws, and every `random_state=None` inside the procedure.
+    verbose : int, default=0
+        1 shows a progress bar.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The procedure fitted on all the data. Prediction is delegated to it.
+    corrected_score_ : float
+        The corrected value of the first metric.
+    result_ : OptimismResult
+        The table, replicates, failures, findings, plots and report.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from skoptimism import OptimismCorrectedScorer
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> scorer = OptimismCorrectedScorer(LinearRegression(), random_state=0).fit(X, y)
+    >>> round(scorer.score(X, y), 2), round(scorer.corrected_score_, 2)
+    (0.52, 0.5)
+    """
+
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def __init__(
+        self,
+        estimator: Estimator,
+        *,
+        scoring: Any = None,
+        method: str = "auto",
+        resamples: Any = 200,
+        horizon: float | None = None,
+        landmark: Landmark | None = None,
+        pos_label: Any = None,
+        confidence_level: float = 0.95,
+        shortcuts: bool = True,
+        memory: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.scoring = scoring
+        self.method = method
+        self.resamples = resamples
+        self.horizon = horizon
+        self.landmark = landmark
+        self.pos_label = pos_label
+        self.confidence_level = confidence_level
+        self.shortcuts = shortcuts
+        self.memory = memory
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self, X: Rows, y: Rows = None, *, groups: Rows = None, **params: Any
+    ) -> Self:
+        """Fit the procedure on the data and on every draw.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            Whatever the estimator takes.
+        y : array-like of shape (n_samples,)
+            Classes, numbers, or an event indicator and a time as a structured array
+            or a two-column frame.
+        groups : array-like of shape (n_samples,), default=None
+            The patient or centre of each row. Groups are drawn whole.
+        **params
+            Passed to the estimator's `fit`, and drawn with their rows.
+            `sample_weight` weights the metrics too.
+
+        Returns
+        -------
+        self
+        """
+        options = self.get_params(deep=False)
+        done = analyse(X=X, y=y, groups=groups, params=params, **options)
+        self.estimator_ = done.full.estimator
+        self.result_ = build_result(done.study, done.full, done.run, done.correction)
+        self.corrected_score_ = float(self.result_.table["corrected"].iloc[0])
+        warn_once(self.result_)
+        return self
+
+    predict = _delegated("predict")
+    predict_proba = _delegated("predict_proba")
+    predict_log_proba = _delegated("predict_log_proba")
+    decision_function = _delegated("decision_function")
+    score_samples = _delegated("score_samples")
+    predict_survival_function = _delegated("predict_survival_function")
+    predict_cumulative_hazard_function = _delegated(
+        "predict_cumulative_hazard_function"
+    )
+
+    def score(self, X: Rows, y: Rows = None, **params: Any) -> float:
+        """Score the full-data fit on these data, with no correction.
+
+        As in `GridSearchCV`, this is the first metric of `scoring`, signed so that
+        greater is better, or the estimator's own `score` if `scoring` is None.
+        """
+        check_is_fitted(self)
+        if self.scoring is None:
+            return self.estimator_.score(X, y, **params)
+        landmark = self.landmark or landmark_of(self.estimator)
+        scorer = first_scorer(self.scoring, self.horizon, landmark, self.pos_label)
+        return scorer(self.estimator_, X, y, **params)
+
+    @property
+    def classes_(self) -> Array:
+        """The classes of the fitted estimator."""
+        return self.estimator_.classes_
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of features seen in `fit`."""
+        return self.estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of the features seen in `fit`."""
+        return self.estimator_.feature_names_in_
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Say how metadata reach the estimator and the scorers."""
+        scorers = list(named_entries(self.scoring).values())
+        return router(self, self.estimator, scorers).add_self_request(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), deepcopy(get_tags(self.estimator))
+        tags.estimator_type = inner.estimator_type
+        tags.classifier_tags = inner.classifier_tags
+        tags.regressor_tags = inner.regressor_tags
+        tags.input_tags, tags.target_tags = inner.input_tags, inner.target_tags
+        return tags

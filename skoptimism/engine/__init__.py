@@ -1,0 +1,1 @@
+"""One replicate, and running many."""

@@ -1,0 +1,164 @@
+"""Before the first draw: check the input, fit all the data, and fix the protocol."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from skoptimism._typing import Array, Estimator
+from skoptimism.engine.capture import captured_warnings
+from skoptimism.engine.choices import read_choices
+from skoptimism.engine.routing import route
+from skoptimism.engine.run import Choices
+from skoptimism.engine.study import UNASKED, Study, describe, fit, headline
+from skoptimism.inputs.estimators import is_estimator
+from skoptimism.inputs.rows import take_params
+from skoptimism.metrics import Metric
+from skoptimism.metrics._predictions import PredictionError, Predictions
+from skoptimism.metrics._probe import PROBE
+from skoptimism.metrics._registry import CURVES
+from skoptimism.metrics._scored import Scored
+from skoptimism.metrics._scoring import (
+    check_metrics,
+    check_settings,
+    spread_dict_scorers,
+    usual_panel,
+    with_risk_grids,
+    with_time_grid,
+)
+from skoptimism.resampling.dataset import Dataset
+from skoptimism.resampling.draws import Draws
+from skoptimism.resampling.inspection import check_procedure
+from skoptimism.resampling.protection import protected_clone, unprotected
+from skoptimism.shortcuts.fitting import find_shortcut
+
+
+@dataclass(frozen=True)
+class FullFit:
+    """The procedure fitted on all the data, and scored there."""
+
+    estimator: Estimator
+    scored: Scored
+    predictions: Array | None
+    risk: Array | None
+    outputs: dict[str, Array]
+    warnings: list[tuple[str, str]]
+    choices: Choices
+    seconds: float
+
+
+def check_estimator(estimator: Estimator) -> None:
+    if not (is_estimator(estimator) and hasattr(estimator, "fit")):
+        raise ValueError(
+            "estimator must be an instance with fit and get_params, such as "
+            f"LogisticRegression() or a Pipeline, got {estimator!r}."
+        )
+    try:
+        clone(estimator)
+    except TypeError as error:
+        raise ValueError(
+            f"The estimator cannot be cloned, so it cannot be refitted: {error}. If "
+            "its cv is a generator of folds, give the splitter itself, or list(cv)."
+        ) from error
+
+
+def set_up(
+    estimator: Estimator,
+    data: Dataset,
+    draws: Draws,
+    *,
+    scoring: Any,
+    horizon: Any,
+    params: dict[str, Any],
+    shortcuts: bool,
+    weigh_metrics: bool,
+    needs_real_fits: bool,
+) -> tuple[Study, FullFit]:
+    check_procedure(estimator, data)
+    metrics = [] if scoring is None else check_metrics(scoring, estimator, data.scored)
+    settings = check_settings(metrics, horizon, data)
+    # The usual panel depends on the fitted model; any of its metrics routes alike.
+    routed = route(estimator, metrics or [PROBE], params, data, weigh_metrics)
+    training, start = data.everything(), perf_counter()
+    with captured_warnings() as fit_warnings:
+        model = protected_clone(estimator, training, data.split_groups, (draws.seed, 0))
+        fit_params = take_params(routed.fit_params, training.rows, data.n_rows)
+        model = unprotected(fit(model, training, fit_params))
+    seconds = perf_counter() - start
+
+    predictions = Predictions(model, data, training.rows, settings, shortcuts)
+    metrics = (
+        routed.metrics
+        if metrics
+        else check_metrics(usual_panel(predictions), model, data.scored)
+    )
+    predictions.settings = with_time_grid(settings, metrics)
+    for metric in metrics:
+        metric.check_needs(predictions)
+    with captured_warnings() as score_warnings:
+        with suppress(PredictionError):  # an error only if a metric needs the risks
+            predictions.settings = with_risk_grids(predictions.settings, predictions)
+        counts = np.ones((1, len(data.scored)), dtype=np.intp)
+        scored = Scored(predictions, data.scored, counts, routed.sample_weight)
+        study = Study(
+            estimator,
+            data,
+            draws,
+            spread_dict_scorers(metrics, scored),
+            _unasked(predictions),
+            predictions.settings,
+            routed.fit_params,
+            routed.sample_weight,
+            routed.weighting,
+            shortcuts,
+        )
+        study, outputs = _score_apparent(study, scored)
+        values = headline(predictions)
+    if shortcuts and not (
+        needs_real_fits or fit_warnings or any(m.opaque for m in metrics)
+    ):
+        study = replace(
+            study, shortcut=find_shortcut(estimator, model, data, routed.fit_params)
+        )
+    return study, FullFit(
+        model,
+        scored,
+        values,
+        values if predictions.has_risk() else None,
+        outputs,
+        fit_warnings + score_warnings,
+        read_choices(model, estimator),
+        seconds,
+    )
+
+
+def _unasked(predictions: Predictions) -> list[Metric]:
+    metrics = [PROBE] if predictions.data.scored.kind != "other" else []
+    if predictions.settings.thresholds is not None:
+        metrics.append(CURVES["decision"])
+        metrics += [CURVES["calibration"]] * (
+            predictions.settings.risk_range is not None
+        )
+    return [replace(metric, name=UNASKED + metric.name) for metric in metrics]
+
+
+def _score_apparent(study: Study, scored: Scored) -> tuple[Study, dict[str, Array]]:
+    """Score the full-data fit, and drop what it cannot give if nobody asked for it."""
+    outputs = {}
+    for metric in study.metrics:
+        try:
+            outputs[metric.name] = study.evaluate(metric, scored)[0]
+        except Exception as error:
+            cause = error.cause if isinstance(error, PredictionError) else error
+            raise ValueError(
+                f"{metric.name} cannot be scored on the full data, where y is "
+                f"{study.data.scored.kind}. {describe(cause)}"
+            ) from cause
+    for metric in study.unasked:
+        with suppress(Exception):
+            outputs[metric.name] = study.evaluate(metric, scored)[0]
+    unasked = [metric for metric in study.unasked if metric.name in outputs]
+    return replace(study, unasked=unasked), outputs

@@ -1,0 +1,150 @@
+"""Who gets which of the user's `params`: the estimator, the metrics, or both."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.utils.metadata_routing import (
+    MetadataRequest,
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+    process_routing,
+)
+from sklearn.utils.validation import has_fit_parameter
+
+from skoptimism._typing import Array, Estimator
+from skoptimism.inputs.estimators import named_estimators
+from skoptimism.inputs.rows import check_labels
+from skoptimism.metrics import Metric
+from skoptimism.metrics._scorers import OpaqueScorer, ReplayedScorer, call_score_method
+from skoptimism.resampling.dataset import Dataset, VisitDataset
+
+
+@dataclass(frozen=True)
+class Routed:
+    fit_params: dict[str, Any]
+    sample_weight: Array | None  # of the metrics, one for each scored patient
+    metrics: list[Metric]
+    weighting: str | None
+
+
+def route(
+    estimator: Estimator,
+    metrics: list[Metric],
+    params: dict[str, Any],
+    data: Dataset,
+    weigh_metrics: bool,
+) -> Routed:
+    """Follow the user's requests with metadata routing on, and `weigh_metrics` else."""
+    params = {name: value for name, value in params.items() if value is not None}
+    for name in filter(_is_weight, params):
+        params[name] = _check_weights(params[name], name, data.n_rows)
+    weight = params.get("sample_weight")
+    if get_config()["enable_metadata_routing"]:
+        fit_params, metrics = _follow_requests(estimator, metrics, params)
+        weight = weight if weigh_metrics else None
+    else:
+        fit_params, weight = params, weight if weigh_metrics else None
+        if weight is not None:
+            _warn_of_unweighted(metrics)
+    if data.groups is not None and _reads_groups(estimator):
+        fit_params = {**fit_params, "groups": data.groups}
+    weighs_metrics = (weight is not None and any(m.weighted for m in metrics)) or any(
+        "sample_weight" in getattr(metric.formula, "params", ()) for metric in metrics
+    )
+    weighted = ["fit"] * any(map(_is_weight, fit_params)) + ["metrics"] * weighs_metrics
+    weight = None if weight is None else _per_patient(weight, data)
+    return Routed(fit_params, weight, metrics, " and ".join(weighted) or None)
+
+
+def router(owner: Any, estimator: Estimator, scorers: list[Any]) -> MetadataRouter:
+    to_estimator = MethodMapping().add(caller="fit", callee="fit")
+    to_score = MethodMapping().add(caller="fit", callee="score")
+    routes = MetadataRouter(owner=owner).add(
+        estimator=estimator, method_mapping=to_estimator
+    )
+    for number, scorer in enumerate(scorers):
+        requests = _requests(scorer, estimator)
+        routes.add(method_mapping=to_score, **{f"metric_{number}": requests})
+    return routes
+
+
+def _follow_requests(
+    estimator: Estimator, metrics: list[Metric], params: dict[str, Any]
+) -> tuple[dict[str, Any], list[Metric]]:
+    if not params:
+        return {}, metrics
+    scorers = [getattr(_users_scorer(metric), "scorer", metric) for metric in metrics]
+    routed = process_routing(router("skoptimism", estimator, scorers), "fit", **params)
+    metrics = [
+        _with_params(metric, routed[f"metric_{number}"]["score"])
+        for number, metric in enumerate(metrics)
+    ]
+    return dict(routed["estimator"]["fit"]), metrics
+
+
+def _users_scorer(metric: Metric) -> OpaqueScorer | ReplayedScorer | None:
+    is_scorer = isinstance(metric.formula, OpaqueScorer | ReplayedScorer)
+    return metric.formula if is_scorer and not metric.registered_as else None  # type: ignore[return-value]
+
+
+def _requests(scorer: Any, estimator: Estimator) -> Any:
+    """A metric given by name cannot be told what to request, so it takes weights."""
+    if callable(scorer) and not isinstance(scorer, Metric):
+        return get_routing_for_object(
+            estimator if scorer is call_score_method else scorer
+        )
+    requests = MetadataRequest(owner="metric")
+    requests.score.add_request(param="sample_weight", alias=True)
+    return requests
+
+
+def _with_params(metric: Metric, params: dict[str, Any]) -> Metric:
+    if formula := _users_scorer(metric):
+        formula = replace(formula, weighted=False, params=dict(params))
+        return replace(metric, formula=formula, weighted=False)
+    return metric
+
+
+def _reads_groups(estimator: Estimator) -> bool:
+    """Splitters do not count: they get their groups from the record of copies."""
+    if not get_config()["enable_metadata_routing"]:
+        return has_fit_parameter(estimator, "groups")
+    return any(
+        has_fit_parameter(step, "groups")
+        and get_routing_for_object(step).consumes("fit", ["groups"])
+        for _, step in named_estimators(estimator)
+    )
+
+
+def _is_weight(name: str) -> bool:
+    return name.rpartition("__")[2] == "sample_weight"
+
+
+def _check_weights(values: Any, name: str, n: int) -> Array:
+    values = np.full(n, values) if np.isscalar(values) else values
+    if np.ndim(np.asarray(values)) > 1:
+        raise ValueError(f"{name} must have one number a row, not several columns.")
+    weights = check_labels(values, name, n).astype(float)
+    if not np.isfinite(weights).all() or weights.min() < 0 or not weights.any():
+        raise ValueError(
+            f"{name} must be finite and non-negative, and weights cannot be all zero."
+        )
+    return weights
+
+
+def _per_patient(weight: Array, data: Dataset) -> Array:
+    if isinstance(data, VisitDataset):
+        data.visits.check_constant(
+            weight, "has a sample_weight that varies between visits. Give each one."
+        )
+    return weight[data.scored_rows]
+
+
+def _warn_of_unweighted(metrics: list[Metric]) -> None:
+    if names := [metric.name for metric in metrics if not metric.weighted]:
+        message = f"{', '.join(names)} cannot take sample_weight, and is unweighted."
+        warnings.warn(message, UserWarning, stacklevel=2)
