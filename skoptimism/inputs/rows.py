@@ -28,6 +28,13 @@ def take(X: Rows, rows: Array) -> Rows:
     return taken
 
 
+def private_copy(X: Rows) -> Rows:
+    """A copy that a step working in place, as with `copy=False`, may overwrite."""
+    if isinstance(X, np.ndarray):
+        return X.copy(order="K")
+    return X.copy() if hasattr(X, "copy") else X
+
+
 def take_params(params: dict[str, Any], rows: Array, n_total: int) -> dict[str, Any]:
     """Select rows of those parameters that have one entry a row."""
     return {

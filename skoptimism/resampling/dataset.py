@@ -10,7 +10,7 @@ from sklearn.utils import get_tags, indexable
 
 from skoptimism._typing import Array, Estimator, Rows
 from skoptimism.inputs.outcome import Outcome, check_outcome
-from skoptimism.inputs.rows import n_rows, take
+from skoptimism.inputs.rows import n_rows, private_copy, take
 from skoptimism.resampling.bootstrap import Units, check_groups
 from skoptimism.resampling.landmark import Landmark, Visits
 
@@ -57,7 +57,8 @@ class Dataset:
         self.split_groups = groups
 
     def everything(self) -> TrainingSet:
-        return TrainingSet(self.X, self.outcome.y, np.arange(self.n_rows))
+        X, y = private_copy(self.X), private_copy(self.outcome.y)
+        return TrainingSet(X, y, np.arange(self.n_rows))
 
     def training_set(self, rows: Array) -> TrainingSet:
         X = self._against(take(self.X, rows), rows)
@@ -71,14 +72,13 @@ class Dataset:
         self, trained_on: Array, patients: Array | None = None
     ) -> Rows:
         """What a model is given to predict for some, or all, scored patients."""
-        X = self.X if patients is None else take(self.X, patients)
+        X = private_copy(self.X) if patients is None else take(self.X, patients)
         return self._against(X, trained_on)
 
     def scoring_input(self, trained_on: Array, patients: Array) -> tuple[Rows, Rows]:
         """The X and y with which a scorer of the user's is called."""
-        return self.prediction_input(trained_on, patients), take(
-            self.scored.y, patients
-        )
+        X = self.prediction_input(trained_on, patients)
+        return X, take(self.scored.y, patients)
 
     def _against(self, X: Rows, trained_on: Array) -> Rows:
         """A precomputed kernel has one column for each training row."""

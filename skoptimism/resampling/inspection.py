@@ -7,7 +7,7 @@ from sklearn.linear_model import RidgeClassifierCV, RidgeCV
 from sklearn.multioutput import ClassifierChain, RegressorChain
 
 from skoptimism._typing import Estimator
-from skoptimism.inputs.estimators import is_a, named_estimators
+from skoptimism.inputs.estimators import delegation_chain, is_a, named_estimators
 from skoptimism.resampling.dataset import Dataset
 from skoptimism.resampling.protection import can_replace_cv, cv_in_grids
 from skoptimism.resampling.splitters import (
@@ -81,10 +81,12 @@ def check_procedure(estimator: Estimator, data: Dataset) -> None:
     """Refuse a procedure that cannot be refitted honestly on these data."""
     for name, step in named_estimators(estimator):
         _check_refits(name, step)
-        _check_splits(name, step, data)
+        if data.split_groups is None and any(map(needs_groups, _splits(step))):
+            raise ValueError(f"{name} splits by group: pass groups= as well.")
         if is_a(step, "LandmarkModel"):
             _check_landmark_model(name, step, data)
     if data.landmark is not None:
+        _check_reads_visits(estimator)
         _check_visit_level_splits(estimator)
 
 
@@ -104,17 +106,6 @@ def _check_refits(name: str, step: Estimator) -> None:
         )
 
 
-def _check_splits(name: str, step: Estimator, data: Dataset) -> None:
-    for cv in _splits(step):
-        if isinstance(cv, Iterator):
-            raise ValueError(
-                f"The cv of {name} is a generator, which one fit uses up. Pass the "
-                "splitter itself, or a list of its folds."
-            )
-        if data.split_groups is None and needs_groups(cv):
-            raise ValueError(f"{name} splits by group: pass groups= as well.")
-
-
 def _check_landmark_model(name: str, model: Estimator, data: Dataset) -> None:
     if model.landmark != data.landmark:
         raise ValueError(
@@ -128,6 +119,17 @@ def _check_landmark_model(name: str, model: Estimator, data: Dataset) -> None:
                 f"{inner_name} has fixed folds, which name rows, and {name} makes new "
                 "rows, one a patient. Use a splitter such as KFold."
             )
+
+
+def _check_reads_visits(estimator: Estimator) -> None:
+    chain = list(delegation_chain(estimator))
+    is_wrapped = any(is_a(step, "LandmarkModel") for step in chain)
+    # A subclass of the user's own may know about visits.
+    if not is_wrapped and type(chain[-1]).__module__.startswith("sksurv."):
+        raise ValueError(
+            f"{type(chain[-1]).__name__} would take every visit for a patient. Wrap "
+            "the model in LandmarkModel(model, landmark)."
+        )
 
 
 def _check_visit_level_splits(estimator: Estimator) -> None:

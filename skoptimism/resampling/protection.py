@@ -94,7 +94,9 @@ def cv_in_grids(search: Estimator) -> Iterator[tuple[dict[str, Any], str, Estima
 
 
 def parameter_grids(search: Estimator) -> list[dict[str, Any]]:
-    grids = next((vars(search)[name] for name in _GRIDS if name in vars(search)), [])
+    grids: Any = next(
+        (vars(search)[name] for name in _GRIDS if name in vars(search)), []
+    )
     return [grids] if isinstance(grids, dict) else list(grids)
 
 

@@ -112,7 +112,7 @@ class CopyAwareSplitter:
         raise ValueError(
             f"The rows that reach the inner {self.cv!r} cannot be traced to their "
             "groups. Move any step that adds or drops rows inside the search, and "
-            "shuffle data that are sorted by outcome."
+            "shuffle rows that are sorted or paired by outcome."
         )
 
     def _expanded_folds(
