@@ -1,0 +1,121 @@
+"""From the replicates of a run to its corrected values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skoptimism._typing import Array
+from skoptimism.correction.curves import CurveEstimate, correct_curve
+from skoptimism.correction.intervals import interval
+from skoptimism.correction.memorising import Verdict, judge, witness
+from skoptimism.correction.methods import IN_BAG, Estimators, oob_weight
+from skoptimism.engine.run import Run
+
+_TITLES = {
+    "harrell": "Harrell's correction",
+    ".632": "The .632 estimate",
+    ".632+": "The .632+ estimate",
+    "oob": "The out-of-bag estimate",
+}
+METHODS = ("auto", *_TITLES)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One row of the result's table."""
+
+    apparent: float
+    train: float
+    test: float
+    oob: float
+    optimism: float
+    corrected: float
+    ci_low: float
+    ci_high: float
+    mc_error: float
+    method: str
+    n_valid: int
+    harrell: float
+    contributions: Array  # (B,), NaN where lacking; their mean is `corrected`
+
+
+@dataclass(frozen=True)
+class Correction:
+    """The corrected values of a run, and which method gave them and why."""
+
+    method: str
+    reason: str
+    requested: str
+    confidence_level: float
+    memorises: bool
+    estimates: dict[str, Estimate]
+    curves: dict[str, CurveEstimate]
+
+
+def correct(run: Run, method: str, confidence_level: float) -> Correction:
+    """Correct every metric and curve of a run by one of `METHODS`."""
+    with np.errstate(all="ignore"):  # undefined values travel as NaN
+        verdict = judge(run)
+        used = method
+        if method == "auto":
+            used = "oob" if verdict.memorises else "harrell"
+        estimates = {}
+        for name, scores in run.scores.items():
+            estimators = Estimators(scores)
+            own = _supported(estimators, used) if method == "auto" else used
+            estimates[name] = _estimate(run, estimators, own, confidence_level)
+        weight = _curve_weight(run, used)
+        curves = {name: correct_curve(one, weight) for name, one in run.curves.items()}
+    reason = _reason(method, used, verdict, estimates)
+    return Correction(
+        used, reason, method, confidence_level, verdict.memorises, estimates, curves
+    )
+
+
+def _supported(estimators: Estimators, method: str) -> str:
+    """Out-of-bag for a metric that is mostly undefined on the training rows."""
+    wanted, oob = estimators.by(method), estimators.oob
+    is_lacking = not np.isfinite(wanted.value) or 2 * wanted.n_valid < oob.n_valid
+    return "oob" if is_lacking and oob.n_valid else method
+
+
+def _estimate(run: Run, estimators: Estimators, method: str, level: float) -> Estimate:
+    corrected = estimators.by(method)
+    low, high = interval(run, estimators, corrected, level)
+    sign = estimators.metric.direction or 1
+    return Estimate(
+        apparent=estimators.apparent,
+        train=estimators.train.value,
+        test=estimators.test.value,
+        oob=estimators.oob.value,
+        optimism=sign * (estimators.apparent - corrected.value),
+        corrected=corrected.value,
+        ci_low=float(low),
+        ci_high=float(high),
+        mc_error=corrected.mc_error,
+        method=method,
+        n_valid=corrected.n_valid,
+        harrell=estimators.by("harrell").value,
+        contributions=corrected.contributions,
+    )
+
+
+def _curve_weight(run: Run, method: str) -> float | None:
+    if method != ".632+":
+        return {"harrell": None, ".632": IN_BAG, "oob": 1.0}[method]
+    # A curve has no overfitting rate of its own, so it takes the model's.
+    seen = witness(run)
+    return oob_weight(seen.overfitting_rate if seen else 0)
+
+
+def _reason(
+    requested: str, used: str, verdict: Verdict, estimates: dict[str, Estimate]
+) -> str:
+    opening = f"{_TITLES[used]} was used"
+    if requested != "auto":
+        doubted = verdict.memorises and used in ("harrell", ".632")
+        doubt = f", but it is likely to flatter: {verdict.evidence}" if doubted else ""
+        return f"{opening}, as requested{doubt}."
+    others = [name for name, one in estimates.items() if one.method != used]
+    aside = f"; out-of-bag values stand in for {', '.join(others)}" if others else ""
+    return f"{opening} because {verdict.evidence}{aside}."
