@@ -1,0 +1,215 @@
+"""Running many replicates: here or on workers, from the cache or afresh."""
+
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from time import monotonic
+from typing import Any
+
+import joblib
+from joblib.parallel import get_active_backend
+from sklearn import config_context, get_config
+
+from skoptimism.engine.cache import ReplicateCache
+from skoptimism.engine.capture import captured_warnings, one_blas_thread
+from skoptimism.engine.progress import Progress
+from skoptimism.engine.run import Replicate
+from skoptimism.engine.study import Study
+from skoptimism.exceptions import WorkerDiedError
+
+_BATCH_SECONDS = 0.5
+_BATCH_PREDICTIONS = 1_000_000  # 8 MB
+_ROUND_BATCHES = 32  # for each worker: the most that can pile up unread
+# What it costs to use worker processes, if they must start and if they are waiting.
+_COLD_SECONDS, _WARM_SECONDS = 3.0, 0.2
+_IDLE_SECONDS = 300  # after which joblib lets them go
+
+_last_used: dict[int, float] = {}  # when the pool of this size last worked
+
+Batches = Generator[list[Replicate], None, None]
+
+
+@dataclass(frozen=True)
+class _Job:
+    """All that a worker needs.
+
+    It carries scikit-learn's settings itself: scikit-learn's `Parallel` would also
+    reset the warning filters in each task, under the feet of other threads.
+    """
+
+    study: Study
+    cache: ReplicateCache | None
+    config: dict[str, Any]
+    n_workers: int
+
+    def replicate(self, number: int) -> Replicate:
+        if self.cache is None:
+            return self.study.replicate(number)
+        return self.cache.replicate(self.study, number)
+
+
+def _run_batch(job: _Job, numbers: list[int]) -> list[Replicate]:
+    # The backend and n_jobs that were meant for the replicates stop here.
+    inner = joblib.parallel_config("threading", n_jobs=1) if job.n_workers > 1 else None
+    with (
+        inner or nullcontext(),
+        config_context(**job.config),
+        one_blas_thread(),
+        captured_warnings(),
+    ):
+        return [job.replicate(number) for number in numbers]
+
+
+class _Backlog:
+    """The replicates still to be handed out, and how long one takes."""
+
+    def __init__(self, job: _Job, numbers: Iterable[int], fit_seconds: float) -> None:
+        self.numbers, self.seconds_each = deque(numbers), fit_seconds
+        self._job, self._n_timed = job, 0
+
+    def record(self, batch: list[Replicate]) -> None:
+        for replicate in batch:
+            # Recent times count most: the first ones include imports.
+            self._n_timed += 1
+            error = replicate.fit_time + replicate.score_time - self.seconds_each
+            self.seconds_each += error * max(0.1, 2 / (self._n_timed + 1))
+
+    def batches(self) -> Iterator[list[int]]:
+        while self.numbers:
+            size = min(
+                _BATCH_SECONDS / max(self.seconds_each, 1e-4),
+                _BATCH_PREDICTIONS / self._job.study.data.n_rows,
+                len(self.numbers) / (2 * self._job.n_workers),  # all end together
+            )
+            yield [self.numbers.popleft() for _ in range(max(1, int(size)))]
+
+    def repays_workers(self) -> bool:
+        n_workers = self._job.n_workers
+        saving = len(self.numbers) * self.seconds_each * (1 - 1 / n_workers)
+        idle = monotonic() - _last_used.get(n_workers, -float("inf"))
+        cost = _WARM_SECONDS if idle < _IDLE_SECONDS else _COLD_SECONDS
+        if self._n_timed == 0:  # the full-data fit says little about a shortcut
+            return self._job.study.shortcut is None and saving > 10 * cost
+        return saving > cost * (1 + 4 / self._n_timed)  # early times are unsure
+
+
+def run_replicates(
+    study: Study,
+    numbers: range,
+    *,
+    n_jobs: int | None,
+    cache: ReplicateCache | None,
+    progress: Progress,
+    fit_seconds: float,
+) -> Iterator[Replicate]:
+    """Yield the replicates in order, each as soon as those before it are done."""
+    job = _Job(study, cache, get_config(), _count_workers(n_jobs))
+    stored = {n for n in numbers if cache is not None and cache.holds(study, n)}
+    backlog = _Backlog(job, (n for n in numbers if n not in stored), fit_seconds)
+    progress.expect(len(numbers), len(stored))
+    waiting, arrived = deque(numbers), dict[int, Replicate]()
+
+    def release() -> Iterator[Replicate]:
+        while waiting and (waiting[0] in arrived or waiting[0] in stored):
+            number = waiting.popleft()
+            if number in stored:
+                arrived[number] = job.replicate(number)
+                progress.advance(arrived[number], was_stored=True)
+            yield arrived.pop(number)
+
+    yield from release()
+    try:
+        with closing(_compute(job, backlog)) as batches:
+            for batch in batches:
+                backlog.record(batch)
+                for replicate in batch:
+                    arrived[replicate.number] = replicate
+                    progress.advance(replicate)
+                yield from release()
+    except BrokenExecutor as error:
+        _last_used.clear()
+        waiting = deque(sorted({*arrived, *stored.intersection(waiting)}))
+        yield from release()
+        raise WorkerDiedError(_death_notice(error, cache)) from error
+
+
+def _count_workers(n_jobs: int | None) -> int:
+    if n_jobs is None:
+        backend, n_jobs = get_active_backend()
+        n_jobs = n_jobs or backend.default_n_jobs
+    return 1 if n_jobs == 1 else max(1, joblib.effective_n_jobs(n_jobs))
+
+
+def _compute(job: _Job, backlog: _Backlog) -> Batches:
+    backend = get_active_backend()[0]
+    # joblib makes its default backend anew each time, and keeps one that was chosen.
+    is_chosen = backend is get_active_backend()[0]
+    if hasattr(backend, "client"):
+        yield from _on_dask(job, backlog, backend)
+        return
+    while backlog.numbers:
+        if job.n_workers > 1 and (is_chosen or backlog.repays_workers()):
+            yield from _on_workers(job, backlog, backend.supports_return_generator)
+            if not is_chosen:
+                _last_used.clear()
+                _last_used[job.n_workers] = monotonic()
+        else:
+            yield _run_batch(job, [backlog.numbers.popleft()])
+
+
+def _on_workers(job: _Job, backlog: _Backlog, can_stream: bool) -> Batches:
+    # The one backend that cannot stream, multiprocessing, cannot pickle a lambda.
+    sent = job if can_stream else joblib.wrap_non_picklable_objects(job, False)
+    round_size = job.n_workers * (_ROUND_BATCHES if can_stream else 4)
+    with joblib.Parallel(
+        job.n_workers,
+        return_as="generator_unordered" if can_stream else "list",
+        batch_size=1,
+        mmap_mode="c",  # shared, and yet writable, as in the calling process
+    ) as parallel:
+        while backlog.numbers:
+            batches = islice(backlog.batches(), round_size)
+            yield from parallel(joblib.delayed(_run_batch)(sent, b) for b in batches)
+
+
+def _on_dask(job: _Job, backlog: _Backlog, backend: Any) -> Batches:
+    """Submit to the backend's client.
+
+    joblib's own route loses scattered data with the worker that holds it, and waits
+    for ever for a task that Dask has given up on.
+    """
+    import cloudpickle
+    from distributed import KilledWorker, as_completed
+
+    submit = partial(backend.client.submit, pure=False, **backend.submit_kwargs)
+    # As the result of a task, the job is sent once, and remade if it is lost.
+    sent = submit(cloudpickle.loads, cloudpickle.dumps(job))
+    tasks = (submit(_run_batch, sent, batch) for batch in backlog.batches())
+    running = as_completed(islice(tasks, 2 * job.n_workers), loop=backend.client.loop)
+    try:
+        with backend.retrieval_context():
+            for task in running:
+                yield task.result()
+                running.update(islice(tasks, 1))
+    except KilledWorker as error:
+        raise BrokenExecutor(str(error)) from error
+    finally:
+        backend.client.cancel(sent)  # and with it, all that depends on it
+
+
+def _death_notice(error: Exception, cache: ReplicateCache | None) -> str:
+    resume = (
+        "Finished replicates are on disk: repeat the same call to do only the rest."
+        if cache is not None
+        else "Set memory= to a folder, and a repeated call will resume where it stops."
+    )
+    return (
+        "A worker process died, or could not load its task. Most often the system "
+        "ended it for lack of memory (lower n_jobs), or compiled code crashed (use "
+        "n_jobs=1 to see where). The scores received so far are in this error's "
+        f"`replicates`. {resume}\n\nThe backend said: {error}"
+    )
