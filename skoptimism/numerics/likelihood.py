@@ -1,4 +1,4 @@
-"""Logistic and Cox regression by Newton's method, for several weightings at once.
+"""Linear, logistic and Cox models by Newton's method, for several weightings at once.
 
 Throughout, `features` is (p, n), `weights` is (k, n) and coefficients are (k, p).
 """
@@ -73,6 +73,18 @@ def _weighted_gram(features: Array, weights: Array) -> Array:
     return (features * weights[:, None, :]) @ features.T
 
 
+def least_squares(features: Array, y: Array, weights: Array) -> Likelihood:
+    """The likelihood of a linear regression whose errors have variance 1."""
+    information = _weighted_gram(features, weights)
+
+    def evaluate(coef: Array) -> tuple[Array, Array, Array]:
+        residuals = y - coef @ features
+        weighted = weights * residuals
+        return -np.vecdot(weighted, residuals) / 2, weighted @ features.T, information
+
+    return evaluate
+
+
 def logistic(
     features: Array, y: Array, weights: Array, offset: Array | None = None
 ) -> Likelihood:
@@ -133,11 +145,22 @@ def cox(
         return (
             np.vecdot(observed, coef) - np.vecdot(terms.mass, np.log(total)),
             observed - expected @ features.T,
-            _weighted_gram(features, expected)
-            - (means * terms.mass[:, None]) @ means.mT,
+            _covariance(
+                _weighted_gram(features, expected),
+                (means * terms.mass[:, None]) @ means.mT,
+            ),
         )
 
     return evaluate
+
+
+def _covariance(products: Array, products_of_means: Array) -> Array:
+    """Their difference, and 0 for a feature of which only rounding error is left."""
+    covariance = products - products_of_means
+    varies = covariance.diagonal(0, 1, 2) > _MIN_PIVOT * products.diagonal(0, 1, 2)
+    if not varies.all():
+        covariance *= varies[:, :, None] & varies[:, None, :]
+    return covariance
 
 
 class _BreslowTerms:

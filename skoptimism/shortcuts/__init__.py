@@ -1,0 +1,1 @@
+"""Faster routes to the same numbers; everything works with them off."""

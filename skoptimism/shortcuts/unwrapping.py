@@ -1,0 +1,39 @@
+"""Reaching the last step of a procedure, through wrappers that are known exactly."""
+
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.pipeline import Pipeline
+
+from skoptimism._typing import Estimator, Rows
+from skoptimism.inputs.estimators import delegation_chain
+
+SEARCHES = (GridSearchCV, RandomizedSearchCV)
+
+
+def class_path(estimator: Estimator) -> str:
+    """The exact type as "package.Class", which spares importing that package."""
+    cls = type(estimator)
+    return f"{cls.__module__.partition('.')[0]}.{cls.__name__}"
+
+
+def last_step(procedure: Estimator) -> Estimator:
+    """The first link of the delegation chain that is not a known wrapper."""
+    links = delegation_chain(procedure)
+    return next((link for link in links if not _is_known_wrapper(link)), None)
+
+
+def last_step_input(fitted: Estimator, X: Rows) -> Rows:
+    """What `last_step(fitted)` is given when `fitted` predicts for X."""
+    for link in delegation_chain(fitted):
+        if not _is_known_wrapper(link):
+            break
+        if type(link) is Pipeline:
+            for _, step in link.steps[:-1]:
+                X = X if step in (None, "passthrough") else step.transform(X)
+        elif type(link) not in SEARCHES:
+            X = link.summarise(X).reset_index(drop=True)
+    return X
+
+
+def _is_known_wrapper(estimator: Estimator) -> bool:
+    is_landmark_model = class_path(estimator) == "skoptimism.LandmarkModel"
+    return is_landmark_model or type(estimator) in (Pipeline, *SEARCHES)
