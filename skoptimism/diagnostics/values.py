@@ -1,0 +1,99 @@
+"""Corrected values that call for a second look. They are never altered."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from skoptimism.correction.methods import Estimators
+from skoptimism.diagnostics.evidence import Evidence
+from skoptimism.metrics import Metric
+
+_ROUNDING = 1e-9
+_WHAT_TO_CHECK = (
+    "Check the metric's sign and code, the resampling unit, that every step is "
+    "refitted under one protocol, and plot_replicates()."
+)
+
+
+def memorising(evidence: Evidence) -> str | None:
+    correction = evidence.correction
+    if not correction.memorises or correction.method not in ("harrell", ".632"):
+        return None
+    return f'{correction.reason} Use method="auto".'
+
+
+def undefined_value(evidence: Evidence) -> str | None:
+    seen = [
+        f"{metric.name} ({metric.undefined_when})"
+        for metric, estimate in evidence.estimates()
+        if np.isnan(estimate.corrected)
+    ]
+    if not seen:
+        return None
+    return (
+        f"There is no corrected value for {'; '.join(seen)}. Use another metric; if "
+        'the out-of-bag value in `table` is defined, method="oob" reports it.'
+    )
+
+
+def impossible_value(evidence: Evidence) -> str | None:
+    seen = []
+    for metric, estimate in evidence.estimates():
+        low, high = metric.bounds
+        value = estimate.corrected
+        if value < low - _ROUNDING or value > high + _ROUNDING:
+            side = f"below {low + 0:g}" if value < low else f"above {high + 0:g}"
+            aside = _value_behind(evidence, metric, estimate.method)
+            seen.append(f"{metric.name} is {value:.3g}, {side}{aside}")
+    if not seen:
+        return None
+    return (
+        f"Corrected, {'; '.join(seen)}. That is impossible, and is left as it is: the "
+        f"correction is larger than the room for it. {_WHAT_TO_CHECK}"
+    )
+
+
+def _value_behind(evidence: Evidence, loss: Metric, method: str) -> str:
+    """A distance hides a value that crosses its ideal, so give the value too."""
+    scores = evidence.run.scores[loss.name]
+    if loss.distance is None or scores.apparent.ndim:
+        return ""
+    metric = replace(loss, distance=None, negated=False, direction=0)
+    value = Estimators(replace(scores, metric=metric)).by(method).value
+    for other, estimate in evidence.estimates():
+        if other.direction == 0 and other.formula == loss.formula:
+            value = estimate.corrected
+    name = (loss.registered_as or loss.name).removeprefix("neg_").removesuffix("_error")
+    return f" (report {name} itself: apparent {scores.apparent:.3g}, corrected {value:.3g})"
+
+
+def negative_optimism(evidence: Evidence) -> str | None:
+    seen = [
+        f"{metric.name} ({estimate.optimism:.2g}, with a Monte Carlo error of "
+        f"{estimate.mc_error:.2g})"
+        for metric, estimate in evidence.estimates()
+        if metric.direction and estimate.optimism < -2 * estimate.mc_error - _ROUNDING
+    ]
+    if not seen:
+        return None
+    return (
+        f"Optimism is negative for {', '.join(seen)}, so the corrected value is better "
+        f"than the apparent one. It is left as it is. {_WHAT_TO_CHECK}"
+    )
+
+
+def tolerance_exceeded(evidence: Evidence) -> str | None:
+    seen = []
+    for metric, estimate in evidence.estimates():
+        loss = -estimate.corrected if metric.negated else estimate.corrected
+        if metric.tolerance is not None and loss > metric.tolerance:
+            seen.append(
+                f"{metric.name} is a loss of {loss:.3g}, above the tolerance of "
+                f"{metric.tolerance:g}"
+            )
+    if not seen:
+        return None
+    return (
+        f"Corrected, {'; '.join(seen)}. Shrink, simplify or recalibrate the model, or "
+        "gather more data, before it is used."
+    )

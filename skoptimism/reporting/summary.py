@@ -1,0 +1,232 @@
+"""Results as plain text, to be read at a glance."""
+
+import math
+from textwrap import fill
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from skoptimism.reporting.protocol import Protocol
+
+if TYPE_CHECKING:
+    from skoptimism.reporting.comparison import Comparison
+    from skoptimism.reporting.result import OptimismResult
+
+_WIDTH = 88
+_DRAWS = {"fixed": "", "auto": ' (reached by "auto")', "given": " (draws as given)"}
+_INTERNAL = "This is internal validation, not evidence about another population."
+
+
+def summary(result: "OptimismResult") -> str:
+    findings = [_wrapped("- ", str(finding)) for finding in result.findings]
+    return "\n".join(
+        [
+            f"Optimism-corrected performance of {result.protocol.estimator}",
+            "",
+            _as_text(formatted_table(result)),
+            "",
+            *_labelled(describe_protocol(result)),
+            "",
+            "Findings:" if findings else "No findings.",
+            *findings,
+            _INTERNAL,
+        ]
+    )
+
+
+def formatted_table(result: "OptimismResult") -> pd.DataFrame:
+    """The columns that a reader needs, as text."""
+    table = _formatted(result.table, result.protocol.confidence_level)
+    if (result.table["method"] != "harrell").any():
+        table["Harrell"] = _numbers(result.table, "harrell")
+    if (result.table["method"] != result.method).any():
+        table["method"] = result.table["method"]
+    if (result.table["n_valid"] < result.n_resamples).any():
+        table["valid"] = result.table["n_valid"].astype(str)
+    return table
+
+
+def _formatted(table: pd.DataFrame, level: float) -> pd.DataFrame:
+    names = ["apparent", "optimism", "corrected", "difference"]
+    columns = {name: _numbers(table, name) for name in names if name in table}
+    limits = zip(_numbers(table, "ci_low"), _numbers(table, "ci_high"), strict=True)
+    columns[f"{100 * level:g}% CI"] = [
+        "-" if low == high == "-" else f"{low} to {high}" for low, high in limits
+    ]
+    columns["MC error"] = _numbers(table, "mc_error", extra_decimals=1)
+    return pd.DataFrame(columns, index=table.index)
+
+
+def _numbers(table: pd.DataFrame, column: str, extra_decimals: int = 0) -> list[str]:
+    """A row has one number of decimals, which suits the size of its interval."""
+    sizes = table[["ci_low", "ci_high", column]].abs().max(axis=1)
+    return [
+        format_number(value, size, extra_decimals)
+        for value, size in zip(table[column], sizes, strict=True)
+    ]
+
+
+def format_number(value: float, size: float, extra_decimals: int = 0) -> str:
+    if not math.isfinite(value):
+        return "-"
+    magnitude = math.floor(math.log10(size)) if 1e-12 < size < math.inf else 0
+    if not -6 < magnitude < 9:
+        return f"{value:.2e}"
+    decimals = max(3 - magnitude, 0) if magnitude >= 0 else max(3, 1 - magnitude)
+    return f"{value:z.{decimals + extra_decimals}f}"
+
+
+def describe_protocol(result: "OptimismResult") -> list[tuple[str, str]]:
+    """The data and the protocol, as labelled lines."""
+    protocol = result.protocol
+    lines = {
+        "Method": result.reason,
+        "Data": _data(protocol),
+        "Landmark": _landmark(protocol),
+        "Follow-up": _follow_up(protocol),
+        "Horizon": _horizon(protocol),
+        "Censoring": protocol.censoring_rule,
+        "Risk range": protocol.risk_range
+        and "{:.3g} to {:.3g}, for calibration curves".format(*protocol.risk_range),
+        "Weights": protocol.weighting and f"applied to the {protocol.weighting}",
+        "Resampling": _resampling(protocol),
+        "Failed": f"{result.n_failed} of {result.n_resamples} replicates "
+        f"({result.failure_rate:.1%})",
+    }
+    return [(label, text) for label, text in lines.items() if text]
+
+
+def _data(protocol: Protocol) -> str:
+    text = f"{protocol.n_rows:,} rows"
+    if protocol.n_patients is not None:
+        text += f" from {protocol.n_patients:,} patients"
+    if protocol.unit == "group":
+        text += f" in {protocol.n_units:,} groups"
+    if protocol.outcome == "binary":
+        positive = f"positive class {protocol.positive_class!r}"
+        return f"{text}; {protocol.n_events:,} events ({positive})"
+    if protocol.class_counts:
+        sizes = protocol.class_counts.values()
+        return f"{text}; {len(sizes)} classes, of {min(sizes):,} to {max(sizes):,} rows"
+    if protocol.outcome == "survival" and protocol.landmark is None:
+        return f"{text}; {protocol.n_events:,} events"
+    return text
+
+
+def _landmark(protocol: Protocol) -> str | None:
+    if protocol.landmark is None:
+        return None
+    return (
+        f"{protocol.landmark:g}; {protocol.n_scored:,} patients at risk are scored "
+        f"({protocol.n_events:,} events),\n{protocol.n_unseen:,} with no visit by then "
+        "are not"
+    )
+
+
+def _follow_up(protocol: Protocol) -> str | None:
+    if protocol.max_follow_up is None:
+        return None
+    median = protocol.median_follow_up
+    text = "not reached" if median is None else f"{median:.4g}"
+    return f"median {text} (reverse Kaplan-Meier), longest {protocol.max_follow_up:.4g}"
+
+
+def _horizon(protocol: Protocol) -> str | None:
+    if protocol.outcome != "survival":
+        return None
+    if protocol.horizon is None:
+        return "none; all follow-up is used"
+    parts = [
+        f"{protocol.horizon:g}; {protocol.n_events_by_horizon:,} events by then, "
+        f"{protocol.n_followed_to_horizon:,} still at risk"
+    ]
+    if protocol.truncated:
+        parts.append(f"truncated there: {', '.join(protocol.truncated)}")
+    if times := protocol.times:
+        parts.append(
+            f"integrated over {len(times)} times, {times[0]:g} to {times[-1]:g}"
+        )
+    return "\n".join(parts)
+
+
+def _resampling(protocol: Protocol) -> str:
+    strata = f" within {protocol.n_strata} strata" if protocol.n_strata else ""
+    return (
+        f"B = {protocol.n_resamples}{_DRAWS[protocol.draws]}, drawing "
+        f"{protocol.n_units:,} {protocol.unit}s{strata}; seed {protocol.seed}"
+    )
+
+
+def comparison_summary(comparison: "Comparison") -> str:
+    level, names = comparison.confidence_level, list(comparison.results)
+    ranked = comparison.table.loc[names]
+    table = _formatted(ranked, level)
+    table["win rate"] = [f"{rate:.0%}" for rate in ranked["win_rate"]]
+    best = comparison.results[comparison.best_name]
+    score = comparison.selection_score
+    lines = [
+        ("Best", str(comparison.best_name)),
+        (
+            "Selection",
+            f"{format_number(score, abs(score))}, corrected for the choice too",
+        ),
+        ("Method", comparison.reason),
+        ("Data", _data(best.protocol)),
+        ("Resampling", _resampling(best.protocol)),
+        *_candidate_notes(comparison),
+    ]
+    blocks = [f"Candidates by corrected {comparison.metric}", _as_text(table)]
+    if len(names) > 1:
+        blocks += [
+            f"Paired differences from {comparison.best_name}",
+            _as_text(_formatted(_against_best(comparison), level)),
+        ]
+    return "\n\n".join([*blocks, "\n".join(_labelled(lines)), _INTERNAL])
+
+
+def _against_best(comparison: "Comparison") -> pd.DataFrame:
+    pairs = comparison.differences
+    is_first = pairs["metric"] == comparison.metric
+    is_best = pairs["reference"] == comparison.best_name
+    return pairs[is_first & is_best].set_index("candidate")
+
+
+def _candidate_notes(comparison: "Comparison") -> list[tuple[str, str]]:
+    results = comparison.results.items()
+    failed = [f"{name}: {error}" for name, error in comparison.errors.items()] + [
+        f"{name}: {result.n_failed} replicates ({result.failure_rate:.1%})"
+        for name, result in results
+        if result.n_failed
+    ]
+    findings = [
+        f"{name}: {', '.join(finding.code for finding in result.findings)}"
+        for name, result in results
+        if result.findings
+    ]
+    return [
+        ("Failed", "\n".join(failed) or "none"),
+        ("Findings", "\n".join(findings) or "none"),
+    ]
+
+
+def _as_text(table: pd.DataFrame) -> str:
+    return table.rename_axis(None).to_string()
+
+
+def _labelled(lines: list[tuple[str, str]]) -> list[str]:
+    return [
+        _wrapped(f"{'' if number else f'{label}:':<12}", part)
+        for label, text in lines
+        for number, part in enumerate(text.splitlines())
+    ]
+
+
+def _wrapped(lead: str, text: str) -> str:
+    return fill(
+        text,
+        _WIDTH,
+        initial_indent=lead,
+        subsequent_indent=" " * len(lead),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
