@@ -82,9 +82,9 @@ def set_up(
     settings = check_settings(metrics, horizon, data)
     # The usual panel depends on the fitted model; any of its metrics routes alike.
     routed = route(estimator, metrics or [PROBE], params, data, weigh_metrics)
-    training, start = data.everything(), perf_counter()
+    training, seed, start = data.everything(), (draws.seed, 0), perf_counter()
     with captured_warnings() as fit_warnings:
-        model = protected_clone(estimator, training, data.split_groups, (draws.seed, 0))
+        model = protected_clone(estimator, training, data.split_groups, seed)
         fit_params = take_params(routed.fit_params, training.rows, data.n_rows)
         model = unprotected(fit(model, training, fit_params))
     seconds = perf_counter() - start
@@ -120,9 +120,8 @@ def set_up(
     if shortcuts and not (
         needs_real_fits or fit_warnings or any(m.opaque for m in metrics)
     ):
-        study = replace(
-            study, shortcut=find_shortcut(estimator, model, data, routed.fit_params)
-        )
+        shortcut = find_shortcut(estimator, model, data, routed.fit_params, seed)
+        study = replace(study, shortcut=shortcut)
     return study, FullFit(
         model,
         scored,

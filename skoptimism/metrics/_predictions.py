@@ -1,9 +1,8 @@
 """One model's predictions for the scored patients, each kind made at most once."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from skoptimism.inputs.estimators import (
     without_search,
 )
 from skoptimism.inputs.outcome import Outcome, check_outcome
-from skoptimism.inputs.rows import check_labels, n_rows, take
+from skoptimism.inputs.rows import check_labels
 from skoptimism.metrics._settings import Settings
 from skoptimism.resampling.dataset import Dataset
 from skoptimism.resampling.landmark import Landmark
@@ -51,7 +50,6 @@ class Predictions:
         self.model, self.data, self.trained_on = model, data, trained_on
         self.settings, self.shortcuts = settings, shortcuts
         self.patients: Array | None = None
-        self._input = cache(lambda: data.prediction_input(trained_on))
         self._responses: dict[str, Array | Exception] = {}
 
     def of(self, patients: Array) -> "Predictions":
@@ -108,6 +106,10 @@ class Predictions:
             return self.ranking()
         return self.response("predict")
 
+    def _input(self) -> Rows:
+        # Anew for each call, since a step may overwrite what it is given.
+        return self.data.prediction_input(self.trained_on)
+
     def _predict(self, method: str) -> Array:
         outcome = self.data.scored
         if method == "predict_survival_function":
@@ -128,18 +130,21 @@ class Predictions:
 
     def _survival(self) -> Array:
         """Survival at the time grid and, last, the horizon, given the landmark."""
-        settings, X = self.settings, self._input()
+        settings = self.settings
         times = np.array([settings.origin, *(settings.times or ()), settings.horizon])
         model, survival = without_search(self.model), None
-        if self.data.landmark is not None:
-            survival = _evaluate(model.predict_survival_function(X), times)
-            return survival[:, 1:] / survival[:, :1]
         if self.shortcuts:
-            survival = proportional_hazards_survival(model, X, times[1:])
+            survival = proportional_hazards_survival(model, self._input(), times)
         if survival is None:
-            predict = model.predict_survival_function
-            survival = _evaluate_in_chunks(predict, X, times[1:], len(self.trained_on))
-        return survival
+            curves = map(model.predict_survival_function, self._chunks())
+            survival = np.vstack([_evaluate(chunk, times) for chunk in curves])
+        return survival[:, 1:] / (1 if self.data.landmark is None else survival[:, :1])
+
+    def _chunks(self) -> Iterator[Rows]:
+        n = len(self.data.scored)
+        n_chunks = min(n * len(self.trained_on) // _MAX_CURVE_VALUES + 1, n)
+        for patients in np.array_split(np.arange(n), n_chunks):
+            yield self.data.prediction_input(self.trained_on, patients)
 
 
 def offers(model: Estimator, method: str) -> bool:
@@ -199,16 +204,6 @@ def _codes(labels: Array, classes: Array) -> Array:
     if (classes[codes] != labels).any():
         raise ValueError(f"There are labels other than the classes {classes.tolist()}.")
     return codes
-
-
-def _evaluate_in_chunks(
-    predict: Callable[[Rows], Any], X: Rows, times: Array, n_train: int
-) -> Array:
-    n, size = n_rows(X), max(_MAX_CURVE_VALUES // n_train, 1)
-    if n <= size:
-        return _evaluate(predict(X), times)
-    chunks = np.array_split(np.arange(n), -(-n // size))
-    return np.vstack([_evaluate(predict(take(X, rows)), times) for rows in chunks])
 
 
 def _evaluate(curves: Any, times: Array) -> Array:
