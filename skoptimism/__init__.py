@@ -3,9 +3,11 @@
 from importlib.metadata import version
 
 from skoptimism import exceptions, metrics
+from skoptimism._compare import compare
 from skoptimism._landmark_model import LandmarkModel
 from skoptimism._scorer import OptimismCorrectedScorer
 from skoptimism._validate import bootstrap_val_score, bootstrap_validate
+from skoptimism.reporting import Comparison, OptimismResult
 from skoptimism.resampling.bootstrap import Bootstrap
 from skoptimism.resampling.landmark import Landmark
 
@@ -13,11 +15,14 @@ __version__ = version("skoptimism")
 
 __all__ = [
     "Bootstrap",
+    "Comparison",
     "Landmark",
     "LandmarkModel",
     "OptimismCorrectedScorer",
+    "OptimismResult",
     "bootstrap_val_score",
     "bootstrap_validate",
+    "compare",
     "exceptions",
     "metrics",
 ]

@@ -64,7 +64,7 @@ def failure_causes(run: Run, correction: Correction) -> list[Cause]:
     for replicate in run.replicates:
         for failure in replicate.failures:
             if _is_needed(failure, correction):
-                error = _gist(failure.error)
+                error = gist(failure.error)
                 key = _LIST.sub("", _NUMBER.sub("", error))
                 if key not in causes:
                     causes[key] = Cause(error, remedy_for(failure.error))
@@ -80,7 +80,7 @@ def _is_needed(failure: Failure, correction: Correction) -> bool:
     return failure.stage not in (("oob",) if is_harrell else ("train", "test"))
 
 
-def _gist(error: str) -> str:
+def gist(error: str) -> str:
     """One line; a search quotes a traceback, which ends with the real cause."""
     lines = error.splitlines()
     kept = [lines[0], lines[-1]] if "Traceback" in error else lines

@@ -64,7 +64,7 @@ def _value_behind(evidence: Evidence, loss: Metric, method: str) -> str:
         if other.direction == 0 and other.formula == loss.formula:
             value = estimate.corrected
     name = (loss.registered_as or loss.name).removeprefix("neg_").removesuffix("_error")
-    return f" (report {name} itself: apparent {scores.apparent:.3g}, corrected {value:.3g})"
+    return f" ({name} itself: apparent {scores.apparent:.3g}, corrected {value:.3g})"
 
 
 def negative_optimism(evidence: Evidence) -> str | None:

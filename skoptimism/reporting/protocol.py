@@ -1,7 +1,6 @@
 """The record of a run's data and of all that was fixed before the first draw."""
 
 import platform
-
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any

@@ -1,31 +1,59 @@
 """The few warnings that stand for all that went wrong in a run."""
 
 import warnings
+from collections.abc import Callable
 
-from skoptimism.diagnostics.causes import Warned, first_few
+from skoptimism.diagnostics.causes import Warned, first_few, gist, remedy_for
 from skoptimism.exceptions import (
     FailedReplicateWarning,
     OptimismWarning,
     ReplicateWarning,
 )
+from skoptimism.reporting.comparison import Comparison
 from skoptimism.reporting.result import OptimismResult
 
 _MAX_LINES = 5
 
 
-def warn_once(result: OptimismResult, failures: bool = True, prefix: str = "") -> None:
+def warn_once(result: OptimismResult, failures: bool = True) -> None:
     """Warn at the user's call: once of failures and fits, and once of flattery."""
-    failed = _failures(result) if failures and result.n_failed else []
-    warned = _fit_warnings(result) if len(result.warnings) else []
+    failed = _failures(result) if failures else []
+    _warn(failed, _fit_warnings(result), _flattery(result))
+
+
+def warn_of_candidates(comparison: Comparison) -> None:
+    """The same for a comparison, however many candidates it has."""
+
+    def gathered(lines_of: Callable[[OptimismResult], list[str]]) -> list[str]:
+        found = {name: lines_of(result) for name, result in comparison.results.items()}
+        return [
+            f"{name}: " + "\n".join(lines) for name, lines in found.items() if lines
+        ]
+
+    lost = [
+        f"{name} failed, and is not ranked: {gist(error)} {remedy_for(error)}".rstrip()
+        for name, error in comparison.errors.items()
+    ]
+    _warn(lost + gathered(_failures), gathered(_fit_warnings), gathered(_flattery))
+
+
+def _warn(failed: list[str], warned: list[str], flattered: list[str]) -> None:
     if failed or warned:
         category = FailedReplicateWarning if failed else ReplicateWarning
-        warnings.warn(prefix + "\n".join(failed + warned), category, stacklevel=3)
-    if result.memorises and result.protocol.requested_method == "harrell":
-        message = f'{prefix}{result.reason} Use method="auto".'
-        warnings.warn(message, OptimismWarning, stacklevel=3)
+        warnings.warn("\n".join(failed + warned), category, stacklevel=4)
+    if flattered:
+        warnings.warn("\n".join(flattered), OptimismWarning, stacklevel=4)
+
+
+def _flattery(result: OptimismResult) -> list[str]:
+    if not (result.memorises and result.protocol.requested_method == "harrell"):
+        return []
+    return [f'{result.reason} Use method="auto".']
 
 
 def _failures(result: OptimismResult) -> list[str]:
+    if not result.n_failed:
+        return []
     causes = [
         f"  {cause.n_replicates} x {cause.error} {cause.remedy}".rstrip()
         for cause in result.failure_causes.itertuples()
@@ -38,6 +66,8 @@ def _failures(result: OptimismResult) -> list[str]:
 
 
 def _fit_warnings(result: OptimismResult) -> list[str]:
+    if result.warnings.empty:
+        return []
     lines = [
         f"  {Warned(*row).describe(result.n_resamples)}"
         for row in result.warnings.itertuples(index=False)

@@ -1,0 +1,125 @@
+"""From the runs of several candidates to their comparison."""
+
+from collections.abc import Iterable
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from skoptimism.correction.pairing import (
+    Candidate,
+    Difference,
+    paired_difference,
+    repeat_selection,
+)
+from skoptimism.diagnostics import Evidence
+from skoptimism.reporting.assembly import build_result
+from skoptimism.reporting.comparison import Comparison
+from skoptimism.reporting.result import OptimismResult
+
+_SHOWN = [
+    "apparent",
+    "optimism",
+    "corrected",
+    "ci_low",
+    "ci_high",
+    "mc_error",
+    "method",
+    "n_valid",
+    "harrell",
+]
+
+
+def build_comparison(
+    runs: dict[str, Evidence], reason: str, errors: dict[str, str]
+) -> Comparison:
+    metrics = _shared_metrics(runs)
+    runs = _best_first(runs, metrics[0])
+    best_name, best = next(iter(runs.items()))
+    results = {
+        name: build_result(one.study, one.full, one.run, one.correction)
+        for name, one in runs.items()
+    }
+    score, win_rates = repeat_selection(list(_on(metrics[0], runs).values()))
+    return Comparison(
+        table=_table(results, metrics, win_rates, errors),
+        differences=_differences(runs, metrics, best.correction.confidence_level),
+        metric=metrics[0],
+        best_name=best_name,
+        best_estimator=best.full.estimator,
+        selection_score=score,
+        method=best.correction.method,
+        reason=reason,
+        confidence_level=best.correction.confidence_level,
+        results=results,
+        errors=errors,
+    )
+
+
+def _shared_metrics(runs: dict[str, Evidence]) -> list[str]:
+    """The usual panel depends on what a model can predict."""
+    panels = {name: list(one.run.scores) for name, one in runs.items()}
+    first, *others = panels.values()
+    shared = [name for name in first if all(name in other for other in others)]
+    if not shared:
+        raise ValueError(
+            f"The candidates have no metric in common: {panels}. Set scoring=."
+        )
+    return shared
+
+
+def _on(metric: str, runs: dict[str, Evidence]) -> dict[str, Candidate]:
+    return {
+        name: Candidate(one.run.scores[metric], one.correction.estimates[metric])
+        for name, one in runs.items()
+    }
+
+
+def _best_first(runs: dict[str, Evidence], metric: str) -> dict[str, Evidence]:
+    merit = pd.Series(
+        [
+            scores.metric.direction * estimate.corrected
+            for scores, estimate in _on(metric, runs).values()
+        ]
+    )
+    if merit.isna().all():
+        raise ValueError(
+            f"{metric} is undefined for every candidate, so it cannot rank them. Put "
+            "another metric first."
+        )
+    items = list(runs.items())
+    order = merit.sort_values(ascending=False, kind="stable").index
+    return dict(items[position] for position in order)
+
+
+def _table(
+    results: dict[str, OptimismResult],
+    metrics: list[str],
+    win_rates: Iterable[float],
+    errors: dict[str, str],
+) -> pd.DataFrame:
+    rows = [
+        result.table.loc[metrics[0], _SHOWN].to_dict()
+        | {"win_rate": win_rate, "failure_rate": result.failure_rate}
+        | result.table.loc[metrics, "corrected"].drop(_SHOWN, errors="ignore").to_dict()
+        | {"error": np.nan}
+        for result, win_rate in zip(results.values(), win_rates, strict=True)
+    ]
+    rows += [{"n_valid": 0, "error": error} for error in errors.values()]
+    names = pd.Index([*results, *errors], name="candidate", tupleize_cols=False)
+    return pd.DataFrame(rows, index=names)
+
+
+def _differences(
+    runs: dict[str, Evidence], metrics: list[str], level: float
+) -> pd.DataFrame:
+    rows = [
+        (metric, name, reference_name, *paired_difference(candidate, reference, level))
+        for metric in metrics
+        for (reference_name, reference), (name, candidate) in combinations(
+            _on(metric, runs).items(), 2
+        )
+    ]
+    return pd.DataFrame(
+        rows, columns=["metric", "candidate", "reference", *Difference._fields]
+    )
