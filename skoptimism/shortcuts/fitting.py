@@ -123,7 +123,7 @@ def find_shortcut(
 def _try_stand_in(
     estimator: Estimator, fitted: Estimator, data: Dataset, fit_params: dict[str, Any]
 ) -> tuple[Estimator, Design]:
-    """Fit a stand-in for the last step to what the real one saw; raise if they differ."""
+    """Fit a stand-in to what the real last step saw, and raise if they differ."""
     real = last_step(fitted)
     stand_in = _stand_in_for(real, estimator)
     X = last_step_input(fitted, data.prediction_input(np.arange(data.n_rows)))

@@ -1,7 +1,6 @@
 """Stand-ins that fit linear models by Newton's method, from the count of each row."""
 
 from abc import ABC, abstractmethod
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -131,9 +130,9 @@ class _LogisticDesign(_WeightedDesign):
             raise SteppingAside
         super().__init__(model, X, codes.astype(float), sample_weight)
         if isinstance(model.class_weight, dict):
-            weigh = partial(compute_class_weight, classes=self.classes, y=y)
-            self.weights *= weigh(model.class_weight)[codes]
-        if model.C < np.inf and getattr(model, "penalty", "l2") is not None:
+            each = compute_class_weight(model.class_weight, classes=self.classes, y=y)
+            self.weights *= each[codes]
+        if np.isfinite(model.C) and getattr(model, "penalty", "l2") is not None:
             self.penalty = (np.arange(len(self.features)) < X.shape[1]) / model.C
 
     def fit(self, model: Estimator, counts: Array) -> Array:
