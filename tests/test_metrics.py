@@ -292,7 +292,7 @@ def test_a_draw_with_no_event_is_a_counted_failure(cohort, shortcuts):
 def test_models_that_predict_time_rank_the_right_way(cohort, model):
     X, y = cohort
     y = y.copy()
-    y["event"][y["time"].argmax()] = False
+    y["time"] *= 365
     assert apparent(model, X, y, "concordance_index")[0] > 0.65
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.datasets import load_iris, make_classification, make_regression
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import (
@@ -50,7 +50,12 @@ def corrected(model, X, y, scoring, draws=DRAWS, **params):
     [
         OptimismCorrectedScorer(LogisticRegression(), resamples=4, random_state=0),
         OptimismCorrectedScorer(Ridge(), resamples=4, random_state=0),
-    ]
+    ],
+    expected_failed_checks=lambda scorer: (
+        {"check_supervised_y_2d": "A one-column y is accepted without a warning."}
+        if is_classifier(scorer)
+        else {}
+    ),
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

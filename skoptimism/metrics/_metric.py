@@ -54,7 +54,7 @@ class Metric:
     smooth: bool = True  # and is differentiable in them
     opaque: bool = False  # calls the estimator itself
     chance: float | None = None  # its value for uninformative predictions, if fixed
-    quadratic: bool = False  # depends on y through its mean and variance alone
+    quadratic: bool = False  # reads only the mean and variance of a continuous y
     undefined_when: str = "it has no finite value"
     tolerance: float | None = None
     settings: Settings = Settings()  # noqa: RUF009
@@ -114,7 +114,7 @@ class Metric:
             estimator, data, np.arange(data.n_rows), self.settings
         )
         self.check_needs(predictions)
-        if self.distance and self.needs == "risk" and not self.settings.risk_range:
+        if self.distance and predictions.has_risk() and not self.settings.risk_range:
             risk_range = usual_risk_range(predictions.risk())
             predictions.settings = replace(self.settings, risk_range=risk_range)
         if weight is not None:
@@ -125,7 +125,8 @@ class Metric:
     def check_needs(self, predictions: Predictions) -> None:
         """Refuse a fitted model that cannot give what this metric reads."""
         model = type(final_estimator(predictions.model)).__name__
-        is_survival = predictions.data.scored.kind == "survival"
+        kind = predictions.data.scored.kind
+        is_survival = kind == "survival"
         if self.needs == "ranking" and not is_survival:
             if not any(map(predictions.has, ("decision_function", "predict_proba"))):
                 raise ValueError(
@@ -133,6 +134,8 @@ class Metric:
                     "predict_proba nor decision_function. Use a metric such as accuracy."
                 )
         elif self.needs != "risk" or predictions.has_risk():
+            return
+        elif kind == "continuous" and self.quadratic:
             return
         elif not is_survival:
             raise ValueError(

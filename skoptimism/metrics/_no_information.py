@@ -27,7 +27,7 @@ def no_information(
     outcome = predictions.data.scored
     weight = np.ones(len(outcome)) if sample_weight is None else sample_weight
     has_classes = outcome.kind in ("binary", "multiclass")
-    if metric.smooth and (has_classes or metric.quadratic):
+    if metric.smooth and (has_classes or (metric.quadratic and outcome.kind == "continuous")):
         patients, paired, share = _cross(*_atoms(outcome, weight), len(outcome))
         pair_weight = weight[patients] * share
     else:

@@ -85,7 +85,7 @@ def _risk_metrics() -> list[Metric]:
         of_risk, formula=calibration.curve_gaps, direction=-1, bounds=_UNIT
     )
     return [
-        *_calibration_lines(needs="risk"),
+        *_calibration_lines(needs="risk", quadratic=True),
         *_value_and_loss(
             "observed_expected_ratio",
             calibration.observed_over_expected,
