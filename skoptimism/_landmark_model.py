@@ -21,7 +21,12 @@ from skoptimism._typing import Array, Estimator, Rows
 from skoptimism.inputs.estimators import final_estimator, without_search
 from skoptimism.inputs.outcome import check_outcome
 from skoptimism.inputs.rows import hash_rows, n_rows, take_params
-from skoptimism.resampling.landmark import Landmark, Visits, content_order
+from skoptimism.resampling.landmark import (
+    Landmark,
+    Visits,
+    check_no_conflict,
+    content_order,
+)
 from skoptimism.resampling.protection import announce_subset
 
 
@@ -206,9 +211,9 @@ class LandmarkModel(MetaEstimatorMixin, BaseEstimator):
         return self.summarise(X).reset_index(drop=True)
 
     def _summarise(self, visits: Visits, patients: Array) -> pd.DataFrame:
-        history = visits.frame.iloc[visits.history_rows(patients)]
-        history = history.reset_index(drop=True)
+        history = visits.history(patients)
         if self.summary is None:
+            check_no_conflict(history, self.landmark)
             table = _last_values(history, self.landmark)
         elif callable(self.summary):
             table = self.summary(history)
@@ -219,37 +224,18 @@ class LandmarkModel(MetaEstimatorMixin, BaseEstimator):
 
 
 def _last_values(history: pd.DataFrame, landmark: Landmark) -> pd.DataFrame:
-    _check_no_conflict(history, landmark)
     measurements = history.drop(columns=[landmark.visit_time])
-    table = measurements.groupby(landmark.subject, observed=True).last()
+    table = measurements.groupby(landmark.subject).last()
     for name in table.columns[table.dtypes == np.dtype(object)]:
         # pandas leaves None where nothing was measured, and imputers look for NaN.
         table[name] = table[name].where(table[name].notna(), np.nan)
     return table
 
 
-def _check_no_conflict(history: pd.DataFrame, landmark: Landmark) -> None:
-    """Two values at one time have no last one, other than by the order of rows."""
-    visit = [landmark.subject, landmark.visit_time]
-    repeated = history[history.duplicated(visit, keep=False)]
-    if repeated.empty:
-        return
-    n_values = repeated.groupby(visit, observed=True).nunique()
-    conflicts = np.argwhere(n_values.to_numpy() > 1)
-    if len(conflicts):
-        row, column = conflicts[0]
-        patient, time = n_values.index.tolist()[row]
-        raise ValueError(
-            f"Patient {patient!r} has conflicting values of "
-            f"{n_values.columns[column]!r} at visit time {time:g}. Merge those rows, "
-            "or pass a summary that says how to."
-        )
-
-
 def _one_row_each(table: Any, ids: pd.Index) -> pd.DataFrame:
     table = table.to_frame() if isinstance(table, pd.Series) else table
     is_frame = isinstance(table, pd.DataFrame)
-    if not (is_frame and table.index.is_unique and ids.isin(table.index).all()):
+    if not (is_frame and len(table) == len(ids) and ids.isin(table.index).all()):
         raise ValueError(
             f"summary must return a pandas frame with one row for each of the "
             f"{len(ids)} patients, indexed by {ids.name!r}, as "

@@ -8,7 +8,8 @@ from sklearn.multioutput import ClassifierChain, RegressorChain
 
 from skoptimism._typing import Estimator
 from skoptimism.inputs.estimators import delegation_chain, is_a, named_estimators
-from skoptimism.resampling.dataset import Dataset
+from skoptimism.resampling.dataset import Dataset, VisitDataset
+from skoptimism.resampling.landmark import check_no_conflict
 from skoptimism.resampling.protection import can_replace_cv, cv_in_grids
 from skoptimism.resampling.splitters import (
     STAND_INS,
@@ -85,7 +86,11 @@ def check_procedure(estimator: Estimator, data: Dataset) -> None:
             raise ValueError(f"{name} splits by group: pass groups= as well.")
         if is_a(step, "LandmarkModel"):
             _check_landmark_model(name, step, data)
-    if data.landmark is not None:
+    if isinstance(data, VisitDataset):
+        if is_a(estimator, "LandmarkModel") and estimator.summary is None:
+            # The model checks this too, but it is not told the patients' real ids.
+            scored = data.visits.patient[data.scored_rows]
+            check_no_conflict(data.visits.history(scored), data.landmark)
         _check_reads_visits(estimator)
         _check_visit_level_splits(estimator)
 

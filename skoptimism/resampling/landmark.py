@@ -141,12 +141,14 @@ class Visits:
             )
         return scorable
 
-    def history_rows(self, patients: Array) -> Array:
-        """Rows of these patients up to the landmark, in their order, oldest first."""
-        rank = np.full(len(self.ids), -1)
-        rank[patients] = np.arange(len(patients))
-        rows = np.flatnonzero(self.is_history & (rank[self.patient] >= 0))
-        return rows[np.lexsort((self.time[rows], rank[self.patient[rows]]))]
+    def history(self, patients: Array) -> pd.DataFrame:
+        """The visits of these patients up to the landmark, by id, oldest first."""
+        rows = np.flatnonzero(self.is_history & np.isin(self.patient, patients))
+        rows = rows[np.lexsort((self.time[rows], self.patient[rows]))]
+        # Plain ids, or grouping by a categorical would bring back the other patients.
+        return with_column(
+            self.frame.iloc[rows], self.landmark.subject, self.subject[rows]
+        )
 
     def renumbered(self, rows: Array, ids: Array) -> Rows:
         """These rows of X, with new patient ids."""
@@ -161,6 +163,24 @@ class Visits:
         history = np.zeros(len(self.ids), dtype=np.uint64)
         np.add.at(history, self.patient[self.is_history], content[self.is_history])
         return content_order(history, outcome.take(self.first_row))
+
+
+def check_no_conflict(history: pd.DataFrame, landmark: Landmark) -> None:
+    """Two values at one time have no last one, other than by the order of rows."""
+    visit = [landmark.subject, landmark.visit_time]
+    repeated = history[history.duplicated(visit, keep=False)]
+    if repeated.empty:
+        return
+    n_values = repeated.groupby(visit, observed=True).nunique()
+    conflicts = np.argwhere(n_values.to_numpy() > 1)
+    if len(conflicts):
+        row, column = conflicts[0]
+        patient, time = n_values.index.tolist()[row]
+        raise ValueError(
+            f"Patient {patient!r} has conflicting values of "
+            f"{n_values.columns[column]!r} at visit time {time:g}. Merge those rows, "
+            "or pass a summary that says how to."
+        )
 
 
 def content_order(hashes: Array, outcome: Outcome) -> Array:

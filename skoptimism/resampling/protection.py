@@ -7,16 +7,23 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.ensemble import StackingRegressor
 from sklearn.linear_model import RidgeClassifierCV, RidgeCV
 from sklearn.multioutput import ClassifierChain, RegressorChain
+from sklearn.preprocessing import TargetEncoder
 
 from skoptimism._typing import Array, Estimator, Rows
 from skoptimism.inputs.estimators import is_a, is_estimator, named_estimators
 from skoptimism.resampling.copies import CopyRecord
 from skoptimism.resampling.dataset import TrainingSet
-from skoptimism.resampling.splitters import STAND_INS, CopyAwareSplitter, KnowsCopies
+from skoptimism.resampling.splitters import (
+    STAND_INS,
+    CopyAwareSplitter,
+    KnowsCopies,
+    UnroutedTargetEncoder,
+)
 
 _GRIDS = ("param_grid", "param_distributions")
 
@@ -62,6 +69,8 @@ def _protect(
         grid[key] = [wrap(cv, owner) for cv in grid[key]]
     if type(step) in STAND_INS and params.get("cv") is None and record().has_copies:
         step.__class__, step.record = STAND_INS[type(step)], record()
+    if type(step) is TargetEncoder and get_config()["enable_metadata_routing"]:
+        step.__class__, step.record = UnroutedTargetEncoder, record()
     if isinstance(step, StackingRegressor) and step.final_estimator is None:
         # Spell out the default, which the walk reaches next.
         step.final_estimator = RidgeCV() if record().has_copies else None
@@ -89,15 +98,15 @@ def cv_in_grids(search: Estimator) -> Iterator[tuple[dict[str, Any], str, Estima
         for key in grid:
             path, _, name = key.rpartition("__")
             if name == "cv" and not hasattr(grid[key], "rvs"):
-                steps = {**search.estimator.get_params(), "": search.estimator}
-                yield grid, key, grid[path][0] if path in grid else steps[path]
+                owner = search.estimator.get_params().get(path, search.estimator)
+                yield grid, key, grid[path][0] if path in grid else owner
 
 
 def parameter_grids(search: Estimator) -> list[dict[str, Any]]:
     grids: Any = next(
         (vars(search)[name] for name in _GRIDS if name in vars(search)), []
     )
-    return [grids] if isinstance(grids, dict) else list(grids)
+    return [grids] if isinstance(grids, dict) else list(grids or [])
 
 
 def announce_subset(estimator: Estimator, X: Rows, y: Rows, rows: Array) -> None:

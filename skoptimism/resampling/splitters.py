@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
@@ -177,7 +178,7 @@ def _stratifies(owner: Estimator) -> bool:
 
 
 class KnowsCopies:
-    """Base of stand-ins for estimators that split without a `cv`."""
+    """Base of stand-ins for estimators for which replacing `cv` is not enough."""
 
     record: CopyRecord
 
@@ -225,6 +226,14 @@ class _ValidatesOnOtherRows(KnowsCopies):
         )
         self.early_stopping = setting
         return self
+
+
+class UnroutedTargetEncoder(KnowsCopies, TargetEncoder):
+    """With routing on, the original demands groups, which its `cv` now looks up."""
+
+    def fit_transform(self, X: Rows, y: Rows) -> Rows:
+        with config_context(enable_metadata_routing=False):
+            return super().fit_transform(X, y)
 
 
 class _RidgeCV(_LeavesOutAllCopies, RidgeCV):
