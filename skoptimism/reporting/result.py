@@ -103,6 +103,13 @@ class OptimismResult:
         """The share of replicates that lack a value that the method needs."""
         return self.n_failed / self.n_resamples
 
+    @property
+    def methods_paragraph(self) -> str:
+        """A description of this very run, for the methods section of a paper."""
+        from skoptimism.reporting.methods_paragraph import methods_paragraph
+
+        return methods_paragraph(self)
+
     def plot_replicates(self, metric: str | None = None, *, ax: Any = None) -> Any:
         """Plot the replicates' optimism in `metric`, by default the first."""
         return displays().ReplicateDisplay.from_result(self, metric, ax=ax)

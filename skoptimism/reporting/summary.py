@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from skoptimism.diagnostics.causes import gist
 from skoptimism.reporting.protocol import Protocol
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 _WIDTH = 88
 _DRAWS = {"fixed": "", "auto": ' (reached by "auto")', "given": " (draws as given)"}
-_INTERNAL = "This is internal validation, not evidence about another population."
+INTERNAL = "This is internal validation, not evidence about another population."
 
 
 def summary(result: "OptimismResult") -> str:
@@ -29,7 +30,7 @@ def summary(result: "OptimismResult") -> str:
             "",
             "Findings:" if findings else "No findings.",
             *findings,
-            _INTERNAL,
+            INTERNAL,
         ]
     )
 
@@ -158,30 +159,42 @@ def _resampling(protocol: Protocol) -> str:
 
 
 def comparison_summary(comparison: "Comparison") -> str:
-    level, names = comparison.confidence_level, list(comparison.results)
-    ranked = comparison.table.loc[names]
+    tables = [
+        f"{title}\n\n{_as_text(table)}"
+        for title, table in comparison_tables(comparison)
+    ]
+    lines = _labelled(describe_comparison(comparison))
+    return "\n\n".join([*tables, "\n".join(lines), INTERNAL])
+
+
+def comparison_tables(comparison: "Comparison") -> list[tuple[str, pd.DataFrame]]:
+    """The ranking and the differences from the best, as text under their titles."""
+    level = comparison.confidence_level
+    ranked = comparison.table.iloc[: len(comparison.results)]
     table = _formatted(ranked, level)
     table["win rate"] = [f"{rate:.0%}" for rate in ranked["win_rate"]]
-    best = comparison.results[comparison.best_name]
-    score = comparison.selection_score
-    lines = [
-        ("Best", str(comparison.best_name)),
-        (
-            "Selection",
-            f"{format_number(score, abs(score))}, corrected for the choice too",
-        ),
-        ("Method", comparison.reason),
-        ("Data", _data(best.protocol)),
-        ("Resampling", _resampling(best.protocol)),
-        *_candidate_notes(comparison),
-    ]
-    blocks = [f"Candidates by corrected {comparison.metric}", _as_text(table)]
-    if len(names) > 1:
-        blocks += [
-            f"Paired differences from {comparison.best_name}",
-            _as_text(_formatted(_against_best(comparison), level)),
-        ]
-    return "\n\n".join([*blocks, "\n".join(_labelled(lines)), _INTERNAL])
+    tables = [(f"Candidates by corrected {comparison.metric}", table)]
+    if len(ranked) > 1:
+        differences = _formatted(_against_best(comparison), level)
+        tables.append((f"Paired differences from {comparison.best_name}", differences))
+    return tables
+
+
+def describe_comparison(comparison: "Comparison") -> list[tuple[str, str]]:
+    """The choice and the protocol, as labelled lines."""
+    protocol = comparison.results[comparison.best_name].protocol
+    score = format_number(comparison.selection_score, abs(comparison.selection_score))
+    lines = {
+        "Best": str(comparison.best_name),
+        "Selection": f"{score} out of bag, with the choice repeated in every replicate",
+        "Method": comparison.reason,
+        "Data": _data(protocol),
+        "Landmark": _landmark(protocol),
+        "Horizon": _horizon(protocol),
+        "Resampling": _resampling(protocol),
+    }
+    known = [(label, text) for label, text in lines.items() if text]
+    return known + _candidate_notes(comparison)
 
 
 def _against_best(comparison: "Comparison") -> pd.DataFrame:
@@ -193,7 +206,7 @@ def _against_best(comparison: "Comparison") -> pd.DataFrame:
 
 def _candidate_notes(comparison: "Comparison") -> list[tuple[str, str]]:
     results = comparison.results.items()
-    failed = [f"{name}: {error}" for name, error in comparison.errors.items()] + [
+    failed = [f"{name}: {gist(error)}" for name, error in comparison.errors.items()] + [
         f"{name}: {result.n_failed} replicates ({result.failure_rate:.1%})"
         for name, result in results
         if result.n_failed
