@@ -121,7 +121,7 @@ def _check_any_succeeded(run: Run) -> None:
 def _check_options(
     method: Any, confidence_level: Any, shortcuts: Any, n_jobs: Any, verbose: Any
 ) -> None:
-    is_level = isinstance(confidence_level, Real) and 0 < confidence_level < 1
+    is_level = isinstance(confidence_level, Real) and 0 < float(confidence_level) < 1
     is_n_jobs = n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0)
     checks = [
         (

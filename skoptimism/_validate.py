@@ -14,7 +14,8 @@ from skoptimism._typing import Array, Estimator, Rows
 from skoptimism.engine.preparation import check_estimator
 from skoptimism.exceptions import FailedReplicateWarning
 from skoptimism.metrics import Metric
-from skoptimism.metrics._scoring import name_of_own_score, named_entries, own_score
+from skoptimism.metrics._panels import name_of_own_score, own_score
+from skoptimism.metrics._scoring import named_entries
 from skoptimism.reporting import build_result, remedy_for, warn_once
 from skoptimism.resampling.bootstrap import Bootstrap
 from skoptimism.resampling.landmark import Landmark

@@ -69,10 +69,7 @@ def assert_shortcuts_agree(scored, kind, names=None):
         if metric.shortcut and name in (names or [name]):
             with np.errstate(all="ignore"):
                 fast, library = metric.shortcut(scored), metric.formula(scored)
-            # scikit-learn refuses some samples that lack a class; counts need not.
-            known = ~np.isnan(library) | (name not in ("brier_score", "log_loss"))
-            known |= kind == "survival"
-            assert_allclose(fast[known], library[known], atol=1e-10, err_msg=name)
+            assert_allclose(fast, library, atol=1e-10, err_msg=name)
 
 
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "continuous"])

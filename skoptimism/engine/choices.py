@@ -8,13 +8,12 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from skoptimism._typing import Estimator
+from skoptimism._typing import Array, Estimator
 from skoptimism.engine.run import Choices
 from skoptimism.inputs.estimators import delegation_chain, is_a, named_estimators
 from skoptimism.resampling.protection import parameter_grids, unprotected
 
 _TUNED = {"alpha_": "alphas", "C_": "Cs", "l1_ratio_": "l1_ratio"}
-_SPARSE = ("ElasticNet", "LinearModelCV", "Lars", "CoxnetSurvivalAnalysis")
 
 
 def read_choices(model: Estimator, estimator: Estimator) -> Choices:
@@ -72,36 +71,47 @@ def _at_edge(name: str, value: Any, grid: list[Any]) -> bool:
 
 def _selected_features(chain: list[Estimator]) -> tuple[str, ...] | None:
     """The names that reach the last step and, if it is sparse, that it uses."""
-    final = chain[-1]
-    steps = [
-        step
-        for link in chain
-        for step in (
-            [s for _, s in link.steps[:-1]] if isinstance(link, Pipeline) else [link]
-        )
-        if hasattr(step, "get_feature_names_out")
-        and step is not final
-        and (not hasattr(step, "predict") or hasattr(step, "get_support"))
-    ]
-    is_sparse = is_a(final, *_SPARSE) or (
-        is_a(final, "LogisticRegression") and _has_l1_penalty(final)
-    )
-    if not is_sparse and not any(_selects(step) for step in steps):
+    final, steps = chain[-1], list(_transformers(chain))
+    used = _nonzero_coefficients(final)
+    if used is None and not any(map(_selects, steps)):
         return None
-    try:
-        names = getattr(final, "feature_names_in_", None) if not steps else None
-        for step in steps:
-            names = step.get_feature_names_out(names)
-    except (AttributeError, ValueError):  # a step that cannot name its output
-        return None
-    if is_sparse:
-        coef = np.atleast_2d(
-            final.coef_[:, -1] if is_a(final, _SPARSE[-1]) else final.coef_
-        )
-        if names is None or len(names) != coef.shape[1]:
-            names = [f"x{column}" for column in range(coef.shape[1])]
-        names = np.asarray(names)[coef.any(axis=0)]
+    names = getattr(final, "feature_names_in_", None)
+    if names is None and steps:
+        try:
+            names = _names_out(steps)
+        except (AttributeError, ValueError):  # a step cannot name its output
+            return None
+    if used is not None:
+        names = [f"x{i}" if names is None else names[i] for i in np.flatnonzero(used)]
     return tuple(map(str, names))  # type: ignore[arg-type]
+
+
+def _transformers(chain: list[Estimator]) -> Iterator[Estimator]:
+    for link in chain[:-1]:
+        if isinstance(link, Pipeline):
+            yield from (
+                step for _, step in link.steps[:-1] if hasattr(step, "transform")
+            )
+        elif hasattr(link, "get_support"):  # RFE selects, and then predicts
+            yield link
+
+
+def _names_out(steps: list[Estimator]) -> Any:
+    """Start from the last step that was given names."""
+    named = [i for i, step in enumerate(steps) if hasattr(step, "feature_names_in_")]
+    names = None
+    for step in steps[max(named, default=0) :]:
+        names = step.get_feature_names_out(names)
+    return names
+
+
+def _nonzero_coefficients(model: Estimator) -> Array | None:
+    if is_a(model, "CoxnetSurvivalAnalysis"):
+        return model.coef_[:, -1] != 0  # it predicts with the last penalty
+    is_lasso = is_a(model, "LogisticRegression") and _has_l1_penalty(model)
+    if is_lasso or is_a(model, "ElasticNet", "LinearModelCV", "Lars"):
+        return np.abs(np.atleast_2d(model.coef_)).sum(axis=0) > 0
+    return None
 
 
 def _selects(step: Estimator) -> bool:

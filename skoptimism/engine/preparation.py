@@ -17,18 +17,14 @@ from skoptimism.engine.study import UNASKED, Study, describe, fit, headline
 from skoptimism.inputs.estimators import is_estimator
 from skoptimism.inputs.rows import take_params
 from skoptimism.metrics import Metric
+from skoptimism.metrics._panels import usual_panel
 from skoptimism.metrics._predictions import PredictionError, Predictions
 from skoptimism.metrics._probe import PROBE
+from skoptimism.metrics._protocol import check_settings, with_risk_grids, with_time_grid
 from skoptimism.metrics._registry import CURVES
+from skoptimism.metrics._requirements import check_model
 from skoptimism.metrics._scored import Scored
-from skoptimism.metrics._scoring import (
-    check_metrics,
-    check_settings,
-    spread_dict_scorers,
-    usual_panel,
-    with_risk_grids,
-    with_time_grid,
-)
+from skoptimism.metrics._scoring import check_metrics, spread_dict_scorers
 from skoptimism.resampling.dataset import Dataset
 from skoptimism.resampling.draws import Draws
 from skoptimism.resampling.inspection import check_procedure
@@ -82,25 +78,14 @@ def set_up(
     settings = check_settings(metrics, horizon, data)
     # The usual panel depends on the fitted model; any of its metrics routes alike.
     routed = route(estimator, metrics or [PROBE], params, data, weigh_metrics)
-    training, seed, start = data.everything(), (draws.seed, 0), perf_counter()
+    seed, start = (draws.seed, 0), perf_counter()
     with captured_warnings() as fit_warnings:
-        model = protected_clone(estimator, training, data.split_groups, seed)
-        fit_params = take_params(routed.fit_params, training.rows, data.n_rows)
-        model = unprotected(fit(model, training, fit_params))
+        model, rows = _fit_everything(estimator, data, routed.fit_params, seed)
     seconds = perf_counter() - start
 
-    predictions = Predictions(model, data, training.rows, settings, shortcuts)
-    metrics = (
-        routed.metrics
-        if metrics
-        else check_metrics(usual_panel(predictions), model, data.scored)
-    )
-    predictions.settings = with_time_grid(settings, metrics)
-    for metric in metrics:
-        metric.check_needs(predictions)
     with captured_warnings() as score_warnings:
-        with suppress(PredictionError):  # an error only if a metric needs the risks
-            predictions.settings = with_risk_grids(predictions.settings, predictions)
+        predictions = Predictions(model, data, rows, settings, shortcuts)
+        metrics = _fix_protocol(routed.metrics if metrics else [], predictions)
         counts = np.ones((1, len(data.scored)), dtype=np.intp)
         scored = Scored(predictions, data.scored, counts, routed.sample_weight)
         study = Study(
@@ -117,21 +102,40 @@ def set_up(
         )
         study, outputs = _score_apparent(study, scored)
         values = headline(predictions)
-    if shortcuts and not (
-        needs_real_fits or fit_warnings or any(m.opaque for m in metrics)
-    ):
+
+    # A shortcut would hide the trouble that the real code has with these data.
+    is_calm = all(category == "FutureWarning" for category, _ in fit_warnings)
+    needs_real_fits |= any(metric.opaque for metric in metrics)
+    if shortcuts and is_calm and not needs_real_fits:
         shortcut = find_shortcut(estimator, model, data, routed.fit_params, seed)
         study = replace(study, shortcut=shortcut)
-    return study, FullFit(
-        model,
-        scored,
-        values,
+    risk, seen = (
         values if predictions.has_risk() else None,
-        outputs,
         fit_warnings + score_warnings,
-        read_choices(model, estimator),
-        seconds,
     )
+    choices = read_choices(model, estimator)
+    return study, FullFit(model, scored, values, risk, outputs, seen, choices, seconds)
+
+
+def _fit_everything(
+    estimator: Estimator, data: Dataset, params: dict[str, Any], seed: tuple[int, int]
+) -> tuple[Estimator, Array]:
+    training = data.everything()
+    model = protected_clone(estimator, training, data.split_groups, seed)
+    params = take_params(params, training.rows, data.n_rows)
+    return unprotected(fit(model, training, params)), training.rows
+
+
+def _fix_protocol(metrics: list[Metric], predictions: Predictions) -> list[Metric]:
+    """Settle what depends on the full-data model: the panel, and the grids."""
+    model, outcome = predictions.model, predictions.data.scored
+    metrics = metrics or check_metrics(usual_panel(predictions), model, outcome)
+    for metric in metrics:
+        check_model(metric, predictions)
+    predictions.settings = with_time_grid(predictions.settings, metrics)
+    with suppress(PredictionError):  # an error only if a metric needs the risks
+        predictions.settings = with_risk_grids(predictions.settings, predictions)
+    return metrics
 
 
 def _unasked(predictions: Predictions) -> list[Metric]:

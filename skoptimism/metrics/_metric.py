@@ -9,15 +9,14 @@ import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
 from skoptimism._typing import Array, Estimator, Rows
-from skoptimism.inputs.estimators import final_estimator
 from skoptimism.inputs.rows import n_rows
 from skoptimism.metrics._predictions import (
     PredictionError,
     Predictions,
     landmark_of,
-    may_predict_log_hazard,
     new_outcome,
 )
+from skoptimism.metrics._requirements import check_model
 from skoptimism.metrics._scored import Scored
 from skoptimism.metrics._settings import Settings, usual_risk_range
 from skoptimism.resampling.dataset import Dataset, VisitDataset
@@ -113,7 +112,7 @@ class Metric:
         predictions = Predictions(
             estimator, data, np.arange(data.n_rows), self.settings
         )
-        self.check_needs(predictions)
+        check_model(self, predictions)
         if self.distance and predictions.has_risk() and not self.settings.risk_range:
             risk_range = usual_risk_range(predictions.risk())
             predictions.settings = replace(self.settings, risk_range=risk_range)
@@ -122,43 +121,7 @@ class Metric:
         counts = np.ones((1, len(data.scored)), dtype=np.intp)
         return Scored(predictions, data.scored, counts, weight)
 
-    def check_needs(self, predictions: Predictions) -> None:
-        """Refuse a fitted model that cannot give what this metric reads."""
-        model = type(final_estimator(predictions.model)).__name__
-        kind = predictions.data.scored.kind
-        is_survival = kind == "survival"
-        if self.needs == "ranking" and not is_survival:
-            if not any(map(predictions.has, ("decision_function", "predict_proba"))):
-                raise ValueError(
-                    f"{self.name} is never scored on labels, and {model} has neither "
-                    "predict_proba nor decision_function. Use a metric such as accuracy."
-                )
-        elif self.needs != "risk" or predictions.has_risk():
-            return
-        elif kind == "continuous" and self.quadratic:
-            return
-        elif not is_survival:
-            raise ValueError(
-                f"{self.name} needs the probabilities of a binary outcome, and {model} "
-                "has no predict_proba. Wrap it in CalibratedClassifierCV."
-            )
-        elif predictions.settings.horizon is not None:
-            raise ValueError(
-                f"{self.name} needs a survival curve, and {model} has no "
-                "predict_survival_function. Use concordance_index or "
-                "cumulative_dynamic_auc, or a model with a curve (for Coxnet, set "
-                "fit_baseline_model=True)."
-            )
-        elif "calibration_slope" not in (self.registered_as or self.name):
-            raise ValueError(
-                f"{self.name} needs a time at which to judge: set horizon=."
-            )
-        elif not may_predict_log_hazard(predictions.model):
-            raise ValueError(
-                f"With no horizon, {self.name} is the Cox slope on a linear predictor, "
-                f"which {model} does not give. Set horizon=."
-            )
-
     def __repr__(self) -> str:
         horizon = self.settings.horizon
-        return f"Metric({self.name!r}{'' if horizon is None else f', horizon={horizon:g}'})"
+        at = "" if horizon is None else f", horizon={horizon:g}"
+        return f"Metric({self.name!r}{at})"

@@ -26,8 +26,11 @@ def no_information(
         return np.array(metric.chance)
     outcome = predictions.data.scored
     weight = np.ones(len(outcome)) if sample_weight is None else sample_weight
+    pair_weight: Array | None
     has_classes = outcome.kind in ("binary", "multiclass")
-    if metric.smooth and (has_classes or (metric.quadratic and outcome.kind == "continuous")):
+    if metric.smooth and (
+        has_classes or (metric.quadratic and outcome.kind == "continuous")
+    ):
         patients, paired, share = _cross(*_atoms(outcome, weight), len(outcome))
         pair_weight = weight[patients] * share
     else:

@@ -10,10 +10,8 @@ from sklearn.base import is_classifier
 
 from skoptimism._typing import Array, Estimator, Rows
 from skoptimism.inputs.estimators import (
-    comes_from,
     delegation_chain,
     final_estimator,
-    predicts_log_hazard,
     predicts_time,
     without_search,
 )
@@ -152,6 +150,8 @@ def offers(model: Estimator, method: str) -> bool:
         import sksurv  # noqa: F401  (gives Pipeline this method, in a worker too)
 
         model = without_search(model)
+        if not getattr(final_estimator(model), "fit_baseline_model", True):
+            return False  # Coxnet has the method even when it cannot answer
     return hasattr(model, method)
 
 
@@ -169,13 +169,6 @@ def new_outcome(y: Rows, n: int, model: Estimator, pos_label: Any) -> Outcome:
         return check_outcome(y, n, model)
     known = check_outcome(model.classes_, len(model.classes_), model, pos_label)
     return replace(known, y=y, values=_codes(check_labels(y, "y", n), known.classes))
-
-
-def may_predict_log_hazard(model: Estimator) -> bool:
-    """A model of the user's own is taken at their word."""
-    return predicts_log_hazard(model) or not comes_from(
-        final_estimator(model), "sksurv"
-    )
 
 
 def _aligned(values: Array, method: str, model: Estimator, outcome: Outcome) -> Array:

@@ -6,18 +6,25 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import brier_score_loss, get_scorer, get_scorer_names, log_loss
 
 from skoptimism.metrics import _calibration as calibration
 from skoptimism.metrics import _overall as overall
 from skoptimism.metrics import _survival as survival
 from skoptimism.metrics._metric import Formula, Metric
-from skoptimism.metrics._scorers import ReplayedScorer, accepts_sample_weight
+from skoptimism.metrics._scorers import (
+    ReplayedScorer,
+    accepts_sample_weight,
+    probability_loss,
+)
 from skoptimism.shortcuts import scores
 
 _UNIT = (0.0, 1.0)
 _POSITIVE = (0.0, np.inf)
 _AT_MOST_ONE = (-np.inf, 1.0)
+_BRIER = partial(probability_loss, brier_score_loss)
+_LOG_LOSS = partial(probability_loss, log_loss)
+_MEDIAN_BASED = ("median_absolute_error", "d2_absolute_error_score")
 _ONE_CLASS = "the sample holds only one class"
 _NO_PAIR = "the sample has no event with a comparable patient"
 _NO_STATUS = "the sample has no event by the horizon, or nobody followed that long"
@@ -33,29 +40,32 @@ def _from_sklearn(name: str, **traits: Any) -> Metric:
     is_loss = f"neg_{name}" in get_scorer_names()
     scorer = get_scorer(f"neg_{name}" if is_loss else name)
     weighted, sign = accepts_sample_weight(scorer), -1 if is_loss else 1
-    if is_loss or name == "positive_likelihood_ratio":
-        bounds = _POSITIVE
-    else:
-        is_unbounded = name.startswith(
-            ("r2", "d2", "explained", "adjusted", "matthews")
-        )
-        bounds = _AT_MOST_ONE if is_unbounded else _UNIT
-    defaults = {
-        "bounds": (-np.inf, np.inf) if name == "mutual_info_score" else bounds,
-        "weighted": weighted,
-        "smooth": weighted
-        and name not in ("median_absolute_error", "d2_absolute_error_score"),
-    }
+    # Classes are coded so that 1 is positive, unless their size is what is scored.
+    own_labels = any(word in name for word in ("error", "deviance", "variance", "r2"))
+    metric = Metric(
+        name,
+        ReplayedScorer(scorer, weighted, sign=sign, own_labels=own_labels),
+        sign,
+        bounds=_POSITIVE if is_loss else _bounds_of_score(name),
+        weighted=weighted,
+        smooth=weighted and name not in _MEDIAN_BASED,
+    )
     if name.startswith("roc_auc"):
-        defaults |= {"chance": 0.5, "undefined_when": "the sample lacks a class"}
-    formula = ReplayedScorer(scorer, weighted, sign=sign)
-    return Metric(name, formula, sign, **defaults | traits)
+        metric = replace(metric, chance=0.5, undefined_when="the sample lacks a class")
+    return replace(metric, **traits)
+
+
+def _bounds_of_score(name: str) -> tuple[float, float]:
+    if name in ("positive_likelihood_ratio", "mutual_info_score"):
+        return _POSITIVE
+    may_be_negative = name.startswith(("r2", "d2", "explained", "adjusted", "matthews"))
+    return _AT_MOST_ONE if may_be_negative else _UNIT
 
 
 def _value_and_loss(
     name: str, formula: Formula, ideal: float, **traits: Any
 ) -> list[Metric]:
-    value = Metric(name, formula, 0, ideal, **{"undefined_when": _NO_LINE} | traits)
+    value = replace(Metric(name, formula, 0, ideal, undefined_when=_NO_LINE), **traits)
     distance = partial(calibration.distance_from, ideal)
     loss = replace(
         value,
@@ -112,8 +122,16 @@ def _binary() -> list[Metric]:
             undefined_when=_ONE_CLASS,
         ),
         _from_sklearn("accuracy", shortcut=scores.accuracy),
-        _from_sklearn("brier_score", shortcut=scores.brier, needs="risk", bounds=_UNIT),
-        _from_sklearn("log_loss", shortcut=scores.log_loss, needs="risk"),
+        _from_sklearn(
+            "brier_score",
+            formula=_BRIER,
+            shortcut=scores.brier,
+            needs="risk",
+            bounds=_UNIT,
+        ),
+        _from_sklearn(
+            "log_loss", formula=_LOG_LOSS, shortcut=scores.log_loss, needs="risk"
+        ),
         *_risk_metrics(),
     ]
 
@@ -122,8 +140,8 @@ def _multiclass() -> list[Metric]:
     return [
         _from_sklearn("roc_auc_ovr", shortcut=scores.one_vs_rest_auc),
         _from_sklearn("accuracy", shortcut=scores.accuracy),
-        _from_sklearn("brier_score", shortcut=scores.multiclass_brier),
-        _from_sklearn("log_loss", shortcut=scores.log_loss),
+        _from_sklearn("brier_score", formula=_BRIER, shortcut=scores.multiclass_brier),
+        _from_sklearn("log_loss", formula=_LOG_LOSS, shortcut=scores.log_loss),
     ]
 
 

@@ -84,15 +84,12 @@ class ReplayedScorer(_ScorerFormula):
             )
             y = labels[outcome.values]
         replay = _Replay(scored.predictions, labels)
-        return self.sign * each_sample(
-            scored,
-            lambda patients, weight: self.scorer(
-                replay,
-                patients,
-                y[patients],
-                **self._keywords(scored, patients, weight),
-            ),
-        )
+
+        def score(patients: Array, weight: Array | None) -> float:
+            keywords = self._keywords(scored, patients, weight)
+            return self.scorer(replay, patients, y[patients], **keywords)
+
+        return self.sign * each_sample(scored, score)
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,3 +160,15 @@ def accepts_sample_weight(scorer: Any) -> bool:
     if hasattr(scorer, "set_score_request"):
         return "sample_weight" in get_routing_for_object(scorer).score.requests
     return "sample_weight" in signature(scorer).parameters
+
+
+def probability_loss(function: Callable[..., float], scored: Scored) -> Array:
+    """Unlike its scorer, the function can be told of classes that a sample lacks."""
+    y, labels = scored.outcome.values, np.arange(len(scored.outcome.classes))
+    probabilities = scored.predictions.response("predict_proba")
+    return each_sample(
+        scored,
+        lambda patients, weight: function(
+            y[patients], probabilities[patients], sample_weight=weight, labels=labels
+        ),
+    )

@@ -1,4 +1,4 @@
-"""From every form of `scoring` to a list of metrics, and their shared settings."""
+"""From every form of `scoring` to a list of metrics."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -6,16 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import check_scoring, get_scorer
-from sklearn.pipeline import Pipeline
 
 from skoptimism._typing import Estimator, Rows
-from skoptimism.inputs.estimators import delegation_chain, is_a, predicts_log_hazard
 from skoptimism.inputs.outcome import Outcome
 from skoptimism.inputs.rows import n_rows
 from skoptimism.metrics._metric import Metric
-from skoptimism.metrics._predictions import Predictions, new_outcome
+from skoptimism.metrics._predictions import new_outcome
+from skoptimism.metrics._protocol import with_time_grid
 from skoptimism.metrics._registry import find, kinds_with, unknown_name
 from skoptimism.metrics._scored import Scored
 from skoptimism.metrics._scorers import (
@@ -25,75 +23,7 @@ from skoptimism.metrics._scorers import (
     accepts_sample_weight,
     call_score_method,
 )
-from skoptimism.metrics._settings import (
-    Settings,
-    check_follow_up,
-    check_horizon,
-    usual_risk_range,
-    usual_thresholds,
-    usual_times,
-)
-from skoptimism.resampling.dataset import Dataset
 from skoptimism.resampling.landmark import Landmark
-
-_RISK_PANEL = [
-    "brier_score",
-    "scaled_brier_score",
-    "calibration_slope",
-    "calibration_intercept",
-    "calibration_in_the_large",
-    "observed_expected_ratio",
-]
-
-
-def usual_panel(predictions: Predictions) -> Any:
-    """Discrimination, overall accuracy and calibration, as far as the model allows."""
-    kind, has = predictions.data.scored.kind, predictions.has
-    if kind == "continuous":
-        errors = ["mean_squared_error", "mean_absolute_error"]
-        return ["r2", *errors, "calibration_slope", "calibration_intercept"]
-    if kind == "survival":
-        panel = ["concordance_index", "concordance_index_ipcw"]
-        if predictions.settings.horizon is None:
-            return panel + ["calibration_slope"] * predicts_log_hazard(
-                predictions.model
-            )
-        panel.append("cumulative_dynamic_auc")
-        if predictions.has_risk():
-            panel += [_RISK_PANEL[0], "integrated_brier_score", *_RISK_PANEL[1:]]
-        return panel
-    if kind == "other":
-        return own_score(predictions.model)
-    if predictions.has_risk():
-        return ["roc_auc", *_RISK_PANEL]
-    if has("predict_proba"):
-        return ["roc_auc_ovr", "brier_score", "log_loss", "accuracy"]
-    return ["roc_auc"] * (kind == "binary" and has("decision_function")) + ["accuracy"]
-
-
-def own_score(estimator: Estimator) -> Any:
-    """`estimator.score` as a scorer."""
-    if not hasattr(estimator, "score"):
-        raise ValueError(
-            f"{type(estimator).__name__} has no score method: say which metric in scoring=."
-        )
-    return call_score_method
-
-
-def name_of_own_score(estimator: Estimator) -> str | None:
-    """The metric that `estimator.score` is known to compute, if any."""
-    for step in delegation_chain(estimator):
-        method = getattr(type(step), "score", None)
-        if method is ClassifierMixin.score:
-            return "accuracy"
-        if method is RegressorMixin.score:
-            return "r2"
-        if getattr(method, "__qualname__", "") == "SurvivalAnalysisMixin.score":
-            return "concordance_index"
-        is_plain_search = is_a(step, "BaseSearchCV") and step.scoring is None
-        if type(step) is not Pipeline and not is_plain_search:
-            break
-    return None
 
 
 def named_entries(scoring: Any) -> dict[str, Any]:
@@ -148,7 +78,7 @@ def _as_metric(item: Any, estimator: Estimator, outcome: Outcome) -> Metric:
         )
     if not callable(item):
         raise ValueError(
-            f"scoring must be a name, a scorer, or a list or dict of them, got {item!r}."
+            f"scoring must be a name or scorer, or a list or dict of them, got {item!r}."
         )
     check_scoring(estimator, item)  # refuses a bare metric function
     weighted = accepts_sample_weight(
@@ -223,73 +153,3 @@ def spread_dict_scorers(metrics: list[Metric], apparent: Scored) -> list[Metric]
         replace(metric, name=key, formula=ScorerEntry(metric.formula, key))
         for key in value
     ]
-
-
-def check_settings(metrics: list[Metric], horizon: Any, data: Dataset) -> Settings:
-    """Settle the one horizon, time grid and risk range that the run has."""
-    origin = 0.0 if data.landmark is None else float(data.landmark.time)
-    if {metric.landmark for metric in metrics} - {None, data.landmark}:
-        raise ValueError(
-            "A metric has a landmark that the run lacks: pass it as landmark=."
-        )
-    given = [metric.settings for metric in metrics]
-    if horizon is not None:
-        given.append(Settings(horizon=check_horizon(horizon, origin)))
-    horizon, times, risk_range = (
-        _agreed(name, given) for name in ("horizon", "times", "risk_range")
-    )
-    if data.scored.kind == "survival":
-        _check_survival(metrics, horizon, origin, data)
-    elif horizon is not None:
-        raise ValueError(
-            f"horizon is for censored outcomes, and y is {data.scored.kind}. Leave it "
-            "out, or give y as an event indicator and a time."
-        )
-    return with_time_grid(Settings(horizon, origin, times, risk_range), metrics)
-
-
-def _agreed(name: str, given: list[Settings]) -> Any:
-    values = {getattr(settings, name) for settings in given} - {None}
-    if len(values) > 1:
-        raise ValueError(
-            f"One run has one {name}, and these were given: {sorted(values)}. Make a "
-            "run for each; the same random_state gives them the same draws."
-        )
-    return next(iter(values), None)
-
-
-def _check_survival(
-    metrics: list[Metric], horizon: float | None, origin: float, data: Dataset
-) -> None:
-    if not data.scored.event.any():
-        raise ValueError(f"No patient has an event after the landmark, {origin:g}.")
-    if horizon is not None:
-        check_follow_up(check_horizon(horizon, origin), data.scored)
-        return
-    for metric in metrics:
-        name = metric.registered_as or ""
-        if name == "cumulative_dynamic_auc" or (
-            metric.needs == "risk" and "slope" not in name
-        ):
-            raise ValueError(
-                f"{metric.name} needs a time at which to judge: set horizon=."
-            )
-
-
-def with_time_grid(settings: Settings, metrics: list[Metric]) -> Settings:
-    integrates = any("integrated_brier" in (m.registered_as or "") for m in metrics)
-    if settings.times or not (integrates and settings.horizon):
-        return settings
-    return replace(settings, times=usual_times(settings.origin, settings.horizon))
-
-
-def with_risk_grids(settings: Settings, predictions: Predictions) -> Settings:
-    """Fix the grids of the curves from the full-data model's risks."""
-    if not predictions.has_risk():
-        return settings
-    risk = predictions.risk()
-    return replace(
-        settings,
-        risk_range=settings.risk_range or usual_risk_range(risk),
-        thresholds=usual_thresholds(risk),
-    )

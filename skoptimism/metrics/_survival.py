@@ -67,7 +67,7 @@ _Score = Callable[[Array, Array, Array, Array], Array | float]
 def _score_pairs(scored: Scored, score: _Score) -> Array:
     def has_comparable_pair(y: Array) -> bool:
         # Only a censoring or a later event can follow an event on the prepared scale.
-        return y["event"].any() and y["time"][y["event"]].min() < y["time"].max()
+        return bool((y["time"][y["event"]] < y["time"].max(initial=0)).any())
 
     horizon = scored.settings.horizon
     end = scored.outcome.values.max() if horizon is None else horizon
@@ -81,7 +81,7 @@ def _score_at(scored: Scored, score: _Score, values: Array, times: object) -> Ar
     end = prepare(scored.outcome, grid)[1][-1]
 
     def has_events_and_survivors(y: Array) -> bool:
-        return y["event"].any() and y["time"].max() > end
+        return bool(y["event"].any() and y["time"].max() > end)
 
     return _score_samples(scored, score, values, grid, has_events_and_survivors)
 

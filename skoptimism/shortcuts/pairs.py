@@ -88,7 +88,7 @@ def _rising_pairs(values: Array, first: Array, second: Array) -> Array:
         lows_before = below.take(order[half:] - position, axis=1).reshape(k, -1, size)
         lows_before -= below[:, :half:size, None]  # those of other groups
         total += np.vecdot(both[k:, half:], lows_before.reshape(k, -1))
-    rank = rank.reshape(-1, size).astype(np.int8)
-    rises = (rank[:, :, None] > rank[:, None, :]) & _LOWER[:size, :size]
+    in_leaf = rank.reshape(-1, size).astype(np.int8)
+    rises = (in_leaf[:, :, None] > in_leaf[:, None, :]) & _LOWER[:size, :size]
     leaves = both.reshape(2 * k, -1, size).transpose(1, 2, 0)
     return total + ((rises @ leaves[:, :, :k]) * leaves[:, :, k:]).sum(axis=(0, 1))
