@@ -39,11 +39,7 @@ class TwoStageJointModel(BaseEstimator):
 
     def fit(self, X, y):
         # The population's trajectories are learned from complete records...
-        design, patients = self._design(X), X[self.landmark.subject]
-        self.mixed_models_ = {
-            marker: MixedLM(X[marker].to_numpy(), design, patients, design).fit()
-            for marker in self.markers
-        }
+        self.mixed_models_ = {name: self._fit_marker(X, name) for name in self.markers}
         # ...but a patient's own comes from their visits up to the landmark alone.
         cox = make_pipeline(StandardScaler(), CoxPHSurvivalAnalysis())
         model = LandmarkModel(cox, self.landmark, summary=self.trajectories)
@@ -71,6 +67,11 @@ class TwoStageJointModel(BaseEstimator):
             table[f"{marker}_slope"] = slope
         return table
 
+    def _fit_marker(self, visits, marker):
+        design, patients = self._design(visits), visits[self.landmark.subject]
+        model = MixedLM(visits[marker].to_numpy(), design, patients, exog_re=design)
+        return model.fit(method="lbfgs")  # the default does not converge for albumin
+
     def _design(self, visits):
         time = visits[self.landmark.visit_time]
         return np.column_stack([np.ones(len(time)), time])
@@ -95,7 +96,8 @@ def main(resamples=50, n_jobs=-1):
         n_jobs=n_jobs,
         random_state=0,
     ).fit(X, y)
-    # Albumin's slopes hardly vary, which statsmodels reports as a boundary estimate.
+    # statsmodels warns of a boundary at any variance below 0.01, as that of albumin's
+    # yearly slope is. The findings say in how many replicates it did.
     print(scorer.result_)
     return scorer
 
