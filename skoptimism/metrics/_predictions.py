@@ -20,6 +20,7 @@ from skoptimism.inputs.rows import check_labels
 from skoptimism.metrics._settings import Settings
 from skoptimism.resampling.dataset import Dataset
 from skoptimism.resampling.landmark import Landmark
+from skoptimism.shortcuts.linear import NewtonModel
 from skoptimism.shortcuts.survival import proportional_hazards_survival
 
 # Curves hold a value for every training time, so only so many exist at once.
@@ -105,6 +106,8 @@ class Predictions:
         return self.response("predict")
 
     def _input(self) -> Rows:
+        if isinstance(self.model, NewtonModel) and self.model.known_input is not None:
+            return self.model.known_input
         # Anew for each call, since a step may overwrite what it is given.
         return self.data.prediction_input(self.trained_on)
 

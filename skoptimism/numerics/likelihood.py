@@ -6,6 +6,7 @@ Throughout, `features` is (p, n), `weights` is (k, n) and coefficients are (k, p
 from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from skoptimism._typing import Array
 
@@ -55,17 +56,12 @@ def _solve(information: Array, gradient: Array) -> Array:
     """Newton steps; NaN where the information is singular."""
     if gradient.shape[1] == 1:
         return gradient / np.where(information[:, 0] > 0, information[:, 0], np.nan)
-    root = np.sqrt(np.diagonal(information, axis1=1, axis2=2))
-    correlation = information / (root[:, :, None] * root[:, None, :])
-    try:
-        pivots = np.diagonal(np.linalg.cholesky(correlation), axis1=1, axis2=2)
-        step = np.linalg.solve(correlation, (gradient / root)[..., None])[..., 0] / root
-    except np.linalg.LinAlgError:
-        if len(gradient) == 1:
-            return np.full_like(gradient, np.nan)
-        pairs = zip(information[:, None], gradient[:, None], strict=True)
-        return np.concatenate([_solve(*pair) for pair in pairs])
-    step[~(pivots.min(axis=1) ** 2 > _MIN_PIVOT)] = np.nan
+    step = np.empty_like(gradient)
+    for k, matrix in enumerate(information):
+        # LAPACK directly: NumPy's checks would take several times as long as this.
+        root, step[k], failed = dposv(matrix, gradient[k])
+        if failed or not (root.diagonal() ** 2 > _MIN_PIVOT * matrix.diagonal()).all():
+            step[k] = np.nan
     return step
 
 

@@ -59,7 +59,7 @@ class NewtonCox(NewtonModel, CoxPHSurvivalAnalysis):
     risk_sets_: tuple[Array, Array, Array, Array]
 
     def fit(self, X: Rows, y: Rows) -> Self:
-        vars(self).pop("cum_baseline_hazard_", None)
+        self.__dict__.pop("cum_baseline_hazard_", None)
         return self._fit_or_become_real(X, y)
 
     def predict(self, X: Rows) -> Array:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from sklearn.base import clone
 
-from skoptimism._typing import Array, Estimator, Rows
+from skoptimism._typing import Array, Estimator
 from skoptimism.engine.capture import captured_warnings
 from skoptimism.inputs.estimators import delegation_chain
 from skoptimism.inputs.rows import take_params
@@ -53,18 +53,18 @@ class _FromCounts:
 
     model: Estimator
     design: Design
-    X: Rows
     name = "Newton's method"
 
     def fit(self, training: Any, rows: Array, protect: Any, params: Any) -> Estimator:
         # A plain copy: `copy.copy` would go through scikit-learn's pickling.
         model: Estimator = object.__new__(type(self.model))
-        vars(model).update(vars(self.model))
+        model.__dict__.update(vars(self.model))
         try:
             self.design.fit(model, np.bincount(rows, minlength=len(self.design.X)))
         except SteppingAside:
             return None
-        model.known = self.X, _linear_predictor(model, self.design.X)
+        model.known_input = self.design.X
+        model.known_output = _linear_predictor(model, self.design.X)
         return model
 
 
@@ -98,7 +98,7 @@ def find_shortcut(
     fitted: Estimator,
     data: Dataset,
     fit_params: dict[str, Any],
-    seed: tuple[int, ...] = (0, 0),
+    seed: tuple[int, ...],
 ) -> Shortcut | None:
     """A shortcut that reproduces `fitted`, the full-data fit made with `seed`."""
     if data.pairwise:
@@ -108,7 +108,7 @@ def find_shortcut(
     with captured_warnings(), suppress(Exception):
         model, design = _try_stand_in(estimator, fitted, data, fit_params)
         if last_step(estimator) is estimator and data.landmark is None:
-            return _FromCounts(model, design, data.X)
+            return _FromCounts(model, design)
         stand_in = type(model)
     with captured_warnings(), suppress(Exception):
         everything = data.everything()

@@ -75,8 +75,10 @@ class NewtonModel:
     """Base of the stand-ins; the last base of each is the estimator that it mimics."""
 
     design_type: ClassVar[Any]
-    # An input whose linear predictor is already known, and that predictor.
-    known: tuple[Rows, Array] | None = None
+    # The scored patients' rows, validated once for the run, and their linear predictor.
+    # Given this very array, the model skips all checks.
+    known_input: Array | None = None
+    known_output: Array
 
     def design(self, X: Rows, y: Rows, **params: Any) -> Design:
         try:
@@ -95,9 +97,7 @@ class NewtonModel:
         return self
 
     def _linear_predictor(self, X: Rows, predict: Any) -> Array:
-        if self.known is not None and X is self.known[0]:
-            return self.known[1]
-        return predict(X)
+        return self.known_output if X is self.known_input else predict(X)
 
 
 class _WeightedDesign(Design):
