@@ -114,7 +114,10 @@ def compare(
     _check_any_succeeded(analyses, errors)
     analyses, reason = _by_one_method(analyses)
     comparison = build_comparison(
-        {name: Evidence(**vars(done)) for name, done in analyses.items()},
+        {
+            name: Evidence(a.study, a.full, a.run, a.correction)
+            for name, a in analyses.items()
+        },
         reason,
         {name: describe(error) for name, error in errors.items()},
     )

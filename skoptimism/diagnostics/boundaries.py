@@ -1,6 +1,7 @@
 """Estimates at a boundary: infinite coefficients, and the ends of a tuning grid."""
 
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 from scipy import sparse
@@ -104,11 +105,10 @@ def _design(evidence: Evidence) -> tuple[Array, list[str]] | None:
         design = np.asarray(X, dtype=float)
     except (AttributeError, TypeError, ValueError):  # not a table of numbers
         return None
-    try:
-        names = getattr(X, "columns", None)
-        names = preprocessing.get_feature_names_out() if names is None else names  # type: ignore[union-attr]
-    except (AttributeError, ValueError):
-        names = range(design.shape[1])
+    names = getattr(X, "columns", range(design.shape[1]))
+    if preprocessing is not None:
+        with suppress(AttributeError, ValueError):  # a step that cannot name its output
+            names = preprocessing.get_feature_names_out()
     return design, [f"column {name}" for name in names]
 
 

@@ -1,8 +1,7 @@
 """Failures and warnings, grouped by cause so that each is told once."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
 from textwrap import shorten
 from typing import NamedTuple
 
@@ -43,34 +42,46 @@ def remedy_for(cause: str) -> str:
     return ""
 
 
-@dataclass
-class Cause:
+class Cause(NamedTuple):
     """Errors that differ only in their numbers and lists; `error` is the first."""
 
     error: str
+    n_replicates: int
+    metrics: tuple[str, ...]  # those that were lost to it
     remedy: str
-    replicates: set[int] = field(default_factory=set)
-    metrics: set[str | None] = field(default_factory=set)
 
-    def __str__(self) -> str:
-        lost = "" if None in self.metrics else ", ".join(sorted(map(str, self.metrics)))
-        error = f"{len(self.replicates)} x {self.error.rstrip('.')}"
-        return f"{error}{lost and f' ({lost})'}. {self.remedy}".strip()
+    def describe(self, n_metrics: int) -> str:
+        is_partial = len(self.metrics) < n_metrics
+        lost = f" (for {', '.join(self.metrics)})" * is_partial
+        error = f"{self.n_replicates} x {self.error.rstrip('.')}"
+        return f"{error}{lost}. {self.remedy}".strip()
 
 
-def failure_causes(run: Run, correction: Correction) -> list[Cause]:
-    """Why replicates lack a value that the method needs, commonest first."""
-    causes: dict[str, Cause] = {}
-    for replicate in run.replicates:
-        for failure in replicate.failures:
-            if _is_needed(failure, correction):
-                error = gist(failure.error)
-                key = _LIST.sub("", _NUMBER.sub("", error))
-                if key not in causes:
-                    causes[key] = Cause(error, remedy_for(failure.error))
-                causes[key].replicates.add(replicate.number)
-                causes[key].metrics.add(failure.metric)
-    return sorted(causes.values(), key=lambda cause: -len(cause.replicates))
+def needed_failures(run: Run, correction: Correction) -> list[tuple[int, Failure]]:
+    """The failures that cost a value that the method needs, with their replicates."""
+    return [
+        (replicate.number, failure)
+        for replicate in run.replicates
+        for failure in replicate.failures
+        if _is_needed(failure, correction)
+    ]
+
+
+def group_failures(
+    failures: list[tuple[int, Failure]], metrics: list[str]
+) -> list[Cause]:
+    """Their causes, commonest first."""
+    gists = {error: gist(error) for error in {one.error for _, one in failures}}
+    alike = defaultdict(list)
+    for number, failure in failures:
+        kind = _LIST.sub("", _NUMBER.sub("", gists[failure.error]))
+        alike[kind].append((number, failure))
+    causes = []
+    for group in alike.values():
+        error, lost = group[0][1].error, {failure.metric for _, failure in group}
+        names = tuple(name for name in metrics if name in lost or None in lost)
+        causes.append(Cause(gists[error], len(dict(group)), names, remedy_for(error)))
+    return sorted(causes, key=lambda cause: -cause.n_replicates)
 
 
 def _is_needed(failure: Failure, correction: Correction) -> bool:
@@ -100,9 +111,9 @@ class Warned(NamedTuple):
         return self.category == UntracedRowsWarning.__name__
 
     def describe(self, n_resamples: int) -> str:
-        where = [f"{self.n_replicates} of {n_resamples} replicates"] * bool(
-            self.n_replicates
-        ) + ["the full-data fit"] * self.full_fit
+        where = ["the full-data fit"] if self.full_fit else []
+        if self.n_replicates:
+            where.insert(0, f"{self.n_replicates} of {n_resamples} replicates")
         message = self.message.rstrip(".: ")
         return f"{self.category} in {' and '.join(where)}: {message}."
 
@@ -131,3 +142,11 @@ def group_warnings(run: Run, of_full_fit: list[tuple[str, str]]) -> list[Warned]
 def first_few(items: list[str], separator: str = " ", limit: int = 3) -> str:
     rest = [f"({len(items) - limit} more)"] * (len(items) > limit)
     return separator.join(items[:limit] + rest)
+
+
+def with_details(details: dict[str, str]) -> str:
+    """Names with a detail each, as "a, b (x); c (y)", so that none is said twice."""
+    names = defaultdict(list)
+    for name, detail in details.items():
+        names[detail].append(name)
+    return "; ".join(f"{', '.join(names[detail])} ({detail})" for detail in names)

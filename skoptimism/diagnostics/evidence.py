@@ -8,11 +8,12 @@ from skoptimism.correction import Correction, Estimate
 from skoptimism.diagnostics.causes import (
     Cause,
     Warned,
-    failure_causes,
+    group_failures,
     group_warnings,
+    needed_failures,
 )
 from skoptimism.engine.preparation import FullFit
-from skoptimism.engine.run import Run
+from skoptimism.engine.run import Failure, Run
 from skoptimism.engine.study import Study
 from skoptimism.metrics import Metric
 
@@ -30,18 +31,29 @@ class Evidence:
     def n_resamples(self) -> int:
         return len(self.run.replicates)
 
+    @property
+    def events_counted(self) -> str:
+        """What `Run.draws` counts as events."""
+        if self.study.data.scored.kind != "survival":
+            return "members of the rarest class"
+        return "events by the horizon" if self.study.settings.horizon else "events"
+
     def estimates(self) -> Iterator[tuple[Metric, Estimate]]:
         for name, scores in self.run.scores.items():
             yield scores.metric, self.correction.estimates[name]
 
     @cached_property
+    def _failures(self) -> list[tuple[int, Failure]]:
+        return needed_failures(self.run, self.correction)
+
+    @cached_property
     def causes(self) -> list[Cause]:
-        return failure_causes(self.run, self.correction)
+        return group_failures(self._failures, list(self.run.scores))
 
     @cached_property
     def failed(self) -> list[int]:
         """The replicates that lack a value that the method needs."""
-        return sorted({number for cause in self.causes for number in cause.replicates})
+        return list(dict(self._failures))
 
     @cached_property
     def warnings(self) -> list[Warned]:

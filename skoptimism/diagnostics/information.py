@@ -23,9 +23,7 @@ def few_events(evidence: Evidence) -> str | None:
     needed = max(_MIN_EVENTS, _events_for_the_fit(evidence))
     if (events < needed).mean() <= _MAX_SHARE_OF_DRAWS:
         return None
-    what = "members of the rarest class"
-    if evidence.study.data.scored.kind == "survival":
-        what = "events by the horizon" if evidence.study.settings.horizon else "events"
+    what = evidence.events_counted
     return (
         f"{(events < needed).sum()} of {len(events)} draws hold fewer than {needed} "
         f"distinct {what} (median {np.median(events):g}, least {events.min()}), too "

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from skoptimism._typing import Array
+from skoptimism.diagnostics.causes import with_details
 from skoptimism.diagnostics.evidence import Evidence
 
 # With fewer replicates, the shape of their distribution cannot be told.
@@ -87,18 +88,18 @@ def wide_spread(evidence: Evidence) -> str | None:
 
 
 def few_resamples(evidence: Evidence) -> str | None:
-    seen = []
+    seen = {}
     for metric, estimate in evidence.estimates():
         width = estimate.ci_high - estimate.ci_low
         if estimate.n_valid < _MIN_RESAMPLES and not math.isnan(estimate.corrected):
-            seen.append(f"{metric.name} (only {estimate.n_valid} valid)")
+            seen[metric.name] = f"only {estimate.n_valid} valid replicates"
         elif width > 1e-12 and estimate.mc_error > _MAX_MC_SHARE * width:
             share = f"{estimate.mc_error / width:.0%} of the interval's width"
-            seen.append(f"{metric.name} (Monte Carlo error {share})")
+            seen[metric.name] = f"Monte Carlo error {share}"
     if not seen:
         return None
     return (
         f"With B = {evidence.n_resamples} the correction is not yet stable for "
-        f"{', '.join(seen)}: another seed would move it. Raise resamples, or set "
+        f"{with_details(seen)}: another seed would move it. Raise resamples, or set "
         'resamples="auto".'
     )

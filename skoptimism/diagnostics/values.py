@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from skoptimism.correction.methods import Estimators
+from skoptimism.diagnostics.causes import with_details
 from skoptimism.diagnostics.evidence import Evidence
 from skoptimism.metrics import Metric
 
@@ -23,15 +24,15 @@ def memorising(evidence: Evidence) -> str | None:
 
 
 def undefined_value(evidence: Evidence) -> str | None:
-    seen = [
-        f"{metric.name} ({metric.undefined_when})"
+    seen = {
+        metric.name: metric.undefined_when
         for metric, estimate in evidence.estimates()
         if np.isnan(estimate.corrected)
-    ]
+    }
     if not seen:
         return None
     return (
-        f"There is no corrected value for {'; '.join(seen)}. Use another metric; if "
+        f"There is no corrected value for {with_details(seen)}. Use another metric; if "
         'the out-of-bag value in `table` is defined, method="oob" reports it.'
     )
 

@@ -46,7 +46,7 @@ class OptimismResult:
         metric was undefined.
     failure_causes : DataFrame
         Why replicates lack a value that the method needs, commonest first: `error`,
-        `n_replicates` and `remedy`.
+        `n_replicates`, the `metrics` that were lost, and a `remedy`.
     n_failed : int
         How many replicates lack such a value.
     warnings : DataFrame

@@ -1,6 +1,7 @@
 """Results as plain text, to be read at a glance."""
 
 import math
+from itertools import chain
 from textwrap import fill
 from typing import TYPE_CHECKING
 
@@ -91,10 +92,16 @@ def describe_protocol(result: "OptimismResult") -> list[tuple[str, str]]:
         and "{:.3g} to {:.3g}, for calibration curves".format(*protocol.risk_range),
         "Weights": protocol.weighting and f"applied to the {protocol.weighting}",
         "Resampling": _resampling(protocol),
-        "Failed": f"{result.n_failed} of {result.n_resamples} replicates "
-        f"({result.failure_rate:.1%})",
+        "Failed": _failed(result),
     }
     return [(label, text) for label, text in lines.items() if text]
+
+
+def _failed(result: "OptimismResult") -> str:
+    rate = f"{result.n_failed} of {result.n_resamples} replicates"
+    lost = dict.fromkeys(chain.from_iterable(result.failure_causes["metrics"]))
+    only = f", for {', '.join(lost)} only" if 0 < len(lost) < len(result.table) else ""
+    return f"{rate} ({result.failure_rate:.1%}){only}"
 
 
 def _data(protocol: Protocol) -> str:
@@ -108,7 +115,7 @@ def _data(protocol: Protocol) -> str:
         return f"{text}; {protocol.n_events:,} events ({positive})"
     if protocol.class_counts:
         sizes = protocol.class_counts.values()
-        return f"{text}; {len(sizes)} classes, of {min(sizes):,} to {max(sizes):,} rows"
+        return f"{text}; {len(sizes)} classes, the smallest of {min(sizes):,} rows"
     if protocol.outcome == "survival" and protocol.landmark is None:
         return f"{text}; {protocol.n_events:,} events"
     return text
@@ -207,9 +214,7 @@ def _against_best(comparison: "Comparison") -> pd.DataFrame:
 def _candidate_notes(comparison: "Comparison") -> list[tuple[str, str]]:
     results = comparison.results.items()
     failed = [f"{name}: {gist(error)}" for name, error in comparison.errors.items()] + [
-        f"{name}: {result.n_failed} replicates ({result.failure_rate:.1%})"
-        for name, result in results
-        if result.n_failed
+        f"{name}: {_failed(result)}" for name, result in results if result.n_failed
     ]
     findings = [
         f"{name}: {', '.join(finding.code for finding in result.findings)}"

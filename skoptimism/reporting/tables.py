@@ -92,8 +92,7 @@ def failures(run: Run) -> pd.DataFrame:
 
 
 def failure_causes(causes: list[Cause]) -> pd.DataFrame:
-    rows = [(cause.error, len(cause.replicates), cause.remedy) for cause in causes]
-    return _frame(rows, ["error", "n_replicates", "remedy"])
+    return _frame(causes, list(Cause._fields))
 
 
 def warnings(grouped: list[Warned]) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 
-from skoptimism.diagnostics.causes import Warned, first_few, gist, remedy_for
+from skoptimism.diagnostics.causes import Cause, Warned, first_few, gist, remedy_for
 from skoptimism.exceptions import (
     FailedReplicateWarning,
     OptimismWarning,
@@ -55,8 +55,8 @@ def _failures(result: OptimismResult) -> list[str]:
     if not result.n_failed:
         return []
     causes = [
-        f"  {cause.n_replicates} x {cause.error} {cause.remedy}".rstrip()
-        for cause in result.failure_causes.itertuples()
+        f"  {Cause(*row).describe(len(result.table))}"
+        for row in result.failure_causes.itertuples(index=False)
     ]
     return [
         f"{result.n_failed} of {result.n_resamples} replicates lack a value, and are "
