@@ -17,6 +17,7 @@ from sklearn.svm import LinearSVC
 from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalForest
 from sksurv.functions import StepFunction
 from sksurv.linear_model import CoxPHSurvivalAnalysis, IPCRidge
+from sksurv.metrics import as_concordance_index_ipcw_scorer
 from sksurv.nonparametric import kaplan_meier_estimator
 from sksurv.svm import FastSurvivalSVM
 from sksurv.util import Surv
@@ -278,6 +279,7 @@ def test_a_draw_with_no_event_is_a_counted_failure(cohort, shortcuts):
     "model",
     [
         IPCRidge(),
+        as_concordance_index_ipcw_scorer(IPCRidge()),
         GridSearchCV(
             make_pipeline(StandardScaler(), IPCRidge()),
             {"ipcridge__alpha": [1, 9]},

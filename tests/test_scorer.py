@@ -19,11 +19,12 @@ from sklearn.metrics import (
     make_scorer,
     roc_auc_score,
 )
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from sksurv.util import Surv
 
 from skoptimism import OptimismCorrectedScorer
 
@@ -169,6 +170,37 @@ def test_delegates_pickles_and_nests():
     assert_allclose(
         corrected(scorer, X, y, "roc_auc"), corrected(model, X, y, "roc_auc")
     )
+
+
+class TakesOnlyIntegerFolds(LogisticRegression):
+    def __init__(self, cv=3):
+        super().__init__()
+        self.cv = cv
+
+    def fit(self, X, y):
+        return super().fit(X[next(KFold(self.cv).split(X))[0]], y[40:])
+
+
+@pytest.mark.parametrize(
+    ("model", "outcome", "scoring", "message"),
+    [
+        (TakesOnlyIntegerFolds(), y, None, "takes no splitter.*check_cv"),
+        (LogisticRegression(), Surv.from_arrays(y, X[:, 0] ** 2), None, "classifier"),
+        (Ridge(), y, "roc_auc", "for binary outcomes, and y is continuous"),
+    ],
+)
+def test_mismatches_are_named(model, outcome, scoring, message):
+    with pytest.raises(ValueError, match=message):
+        corrected(model, X, outcome, scoring)
+
+
+def test_an_error_metric_reads_the_labels_themselves():
+    grades = np.array([1, 10])[y]
+    expected = harrell(
+        LogisticRegression(), X, grades, get_scorer("neg_mean_absolute_error")
+    )
+    found = corrected(LogisticRegression(), X, grades, "mean_absolute_error")
+    assert found.item() == pytest.approx(-expected)
 
 
 def test_routed_metadata_follow_their_rows():

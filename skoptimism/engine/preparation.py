@@ -29,6 +29,7 @@ from skoptimism.resampling.dataset import Dataset
 from skoptimism.resampling.draws import Draws
 from skoptimism.resampling.inspection import check_procedure
 from skoptimism.resampling.protection import protected_clone, unprotected
+from skoptimism.resampling.splitters import CopyAwareSplitter
 from skoptimism.shortcuts.fitting import find_shortcut
 
 
@@ -123,7 +124,16 @@ def _fit_everything(
     training = data.everything()
     model = protected_clone(estimator, training, data.split_groups, seed)
     params = take_params(params, training.rows, data.n_rows)
-    return unprotected(fit(model, training, params)), training.rows
+    try:
+        return unprotected(fit(model, training, params)), training.rows
+    except (TypeError, ValueError) as error:
+        if CopyAwareSplitter.__name__ not in str(error):
+            raise
+        raise ValueError(
+            "A step has a `cv` parameter that takes no splitter, so the copies of a row "
+            "cannot be kept on one side of its folds. Let it read `cv` through "
+            f"sklearn.model_selection.check_cv. It said: {error}"
+        ) from error
 
 
 def _fix_protocol(metrics: list[Metric], predictions: Predictions) -> list[Metric]:

@@ -113,7 +113,7 @@ class Study:
         replicate.outputs[metric.name] = output
         for sample, value in zip(SAMPLES, metric.value(output).tolist(), strict=True):
             if value != value:
-                reason = f"Undefined: {metric.undefined_when}"
+                reason = f"Undefined: {metric.undefined_when}."
                 replicate.failures.append(Failure(sample, metric.name, reason))
 
     def evaluate(self, metric: Metric, scored: Scored) -> Array:

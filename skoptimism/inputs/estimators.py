@@ -16,6 +16,9 @@ _DELEGATES = {
     "LandmarkModel": ("estimator_", "estimator"),
     "OptimismCorrectedScorer": ("estimator_", "estimator"),
     "RFE": ("estimator_", "estimator"),
+    "as_concordance_index_ipcw_scorer": ("estimator_", "estimator"),
+    "as_cumulative_dynamic_auc_scorer": ("estimator_", "estimator"),
+    "as_integrated_brier_score_scorer": ("estimator_", "estimator"),
     "Stacking": ("final_estimator_", "meta_estimator"),
 }
 

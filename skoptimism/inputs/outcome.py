@@ -69,6 +69,11 @@ def check_outcome(
             f"and y has shape {y.shape}. Give one outcome for each row."
         )
     if _is_censored(y, estimator):
+        if tags.estimator_type == "classifier":
+            raise ValueError(
+                "y is a structured (censored) outcome, and the estimator is a "
+                "classifier. Use a survival model, or give one class a row."
+            )
         return check_survival(y)
     if len(y.shape) > 1 and y.shape[1] > 1:
         return Outcome("other", y, np.zeros(n_expected))

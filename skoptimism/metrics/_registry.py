@@ -207,11 +207,17 @@ def find(name: str, kind: str) -> Metric | None:
     plain = plain.lower() if plain in ("E50", "E90", "Emax") else plain
     metric = registry(kind).get(plain)
     is_sklearn = {plain, f"neg_{plain}"} & set(get_scorer_names())
-    if metric is None and is_sklearn and kind != "survival":
+    if metric is None and is_sklearn and _suits(plain, kind):
         metric = _from_sklearn(plain)
     if metric is None or not name.startswith("neg_"):
         return metric
     return metric.as_score() if metric.direction < 0 else None
+
+
+def _suits(sklearn_name: str, kind: str) -> bool:
+    if sklearn_name == "roc_auc":
+        return kind in ("binary", "other")
+    return kind != "survival"
 
 
 def kinds_with(name: str) -> list[str]:

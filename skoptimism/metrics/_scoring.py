@@ -63,9 +63,8 @@ def check_metrics(scoring: Any, estimator: Estimator, outcome: Outcome) -> list[
 
 def _as_metric(item: Any, estimator: Estimator, outcome: Outcome) -> Metric:
     if isinstance(item, str):
-        if outcome.kind == "other" and find(item, "continuous"):
-            return _from_sklearn_on_any_outcome(item)
-        return _find(item, outcome)
+        metric = _find(item, outcome)
+        return _called_on_each_sample(metric) if outcome.kind == "other" else metric
     if isinstance(item, Metric):
         if item.registered_as is None:
             return item
@@ -96,11 +95,9 @@ def _opaque(formula: OpaqueScorer) -> Metric:
     )
 
 
-def _from_sklearn_on_any_outcome(name: str) -> Metric:
-    metric = find(name, "other")
-    if metric is None or not isinstance(metric.formula, ReplayedScorer):
-        raise ValueError(f"{name!r} needs one outcome a row.")
+def _called_on_each_sample(metric: Metric) -> Metric:
     replayed = metric.formula
+    assert isinstance(replayed, ReplayedScorer)
     formula = OpaqueScorer(replayed.scorer, replayed.weighted, sign=replayed.sign)
     return replace(metric, formula=formula, smooth=False, opaque=True)
 
