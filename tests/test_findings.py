@@ -135,7 +135,7 @@ def test_a_negative_loss_is_shown_beside_its_corrected_slope():
     # The slope crosses 1 when it is corrected, which a distance cannot show.
     scorer = OptimismCorrectedScorer(model, scoring=names, **settings).fit(wide, y)
     loss, slope = scorer.result_.table["corrected"]
-    found = findings(model, wide, y, scoring=names[0], **settings)
+    found = findings(model, wide, y, scoring=names, **settings)
     assert "negative_optimism" in found
     assert loss < 0
     assert f"{loss:.3g}, below 0" in found["impossible_value"]
