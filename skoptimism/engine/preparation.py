@@ -130,7 +130,7 @@ def _fit_everything(
         if CopyAwareSplitter.__name__ not in str(error):
             raise
         raise ValueError(
-            "A step has a `cv` parameter that takes no splitter, so the copies of a row "
+            "A step has a `cv` parameter that takes no splitter, so copies of a row "
             "cannot be kept on one side of its folds. Let it read `cv` through "
             f"sklearn.model_selection.check_cv. It said: {error}"
         ) from error

@@ -77,7 +77,8 @@ def _as_metric(item: Any, estimator: Estimator, outcome: Outcome) -> Metric:
         )
     if not callable(item):
         raise ValueError(
-            f"scoring must be a name or scorer, or a list or dict of them, got {item!r}."
+            f"scoring must be a name, a scorer, or a list or dict of them; "
+            f"got {item!r}."
         )
     check_scoring(estimator, item)  # refuses a bare metric function
     weighted = accepts_sample_weight(
