@@ -16,7 +16,7 @@ from skoptimism import OptimismCorrectedScorer
 X, y = load_breast_cancer(return_X_y=True, as_frame=True)
 search = GridSearchCV(
     make_pipeline(StandardScaler(), SelectKBest(k=5), LogisticRegression()),
-    {"logisticregression__C": [0.1, 1, 10, 100, 1000]},
+    {"logisticregression__C": [0.1, 3, 100]},
     scoring="neg_log_loss",
 )
 scorer = OptimismCorrectedScorer(search, pos_label=0, n_jobs=2, random_state=0)
