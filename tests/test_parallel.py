@@ -115,6 +115,14 @@ def test_auto_stops_at_the_same_size_on_workers():
     assert_frame_equal(parallel.replicates, serial.replicates, check_exact=True)
 
 
+def test_same_numbers_when_memory_forces_several_rounds(monkeypatch):
+    monkeypatch.setattr(runner, "_ROUND_PREDICTIONS", 4 * len(X))
+    with joblib.parallel_config("threading"):
+        result = validate(LinearRegression(), n_jobs=2, resamples=11)
+    serial = validate(LinearRegression(), resamples=11)
+    assert_frame_equal(result.replicates, serial.replicates, check_exact=True)
+
+
 def test_large_arrays_are_memory_mapped():
     large = make_regression(8000, 20, random_state=0)
 

@@ -22,8 +22,7 @@ from skoptimism.engine.study import Study
 from skoptimism.exceptions import WorkerDiedError
 
 _BATCH_SECONDS = 0.5
-_BATCH_PREDICTIONS = 1_000_000  # 8 MB
-_ROUND_BATCHES = 32  # for each worker: the most that can pile up unread
+_ROUND_PREDICTIONS = 30_000_000  # 240 MB: the most that can pile up unread
 # What it costs to use worker processes, if they must start and if they are waiting.
 _COLD_SECONDS, _WARM_SECONDS = 3.0, 0.2
 _IDLE_SECONDS = 300  # after which joblib lets them go
@@ -78,14 +77,18 @@ class _Backlog:
             error = replicate.fit_time + replicate.score_time - self.seconds_each
             self.seconds_each += error * max(0.1, 2 / (self._n_timed + 1))
 
-    def batches(self) -> Iterator[list[int]]:
-        while self.numbers:
+    def next_round(self) -> Iterator[list[int]]:
+        """Batches, each sized when it is asked for, whose results fit in memory."""
+        n_workers, n_rows = self._job.n_workers, self._job.study.data.n_rows
+        n_left = min(len(self.numbers), max(_ROUND_PREDICTIONS // n_rows, n_workers))
+        while n_left:
             size = min(
                 _BATCH_SECONDS / max(self.seconds_each, 1e-4),
-                _BATCH_PREDICTIONS / self._job.study.data.n_rows,
-                len(self.numbers) / (2 * self._job.n_workers),  # all end together
+                n_left / (2 * n_workers),  # so that all workers end together
             )
-            yield [self.numbers.popleft() for _ in range(max(1, int(size)))]
+            batch = [self.numbers.popleft() for _ in range(max(1, int(size)))]
+            n_left -= len(batch)
+            yield batch
 
     def repays_workers(self) -> bool:
         n_workers = self._job.n_workers
@@ -164,7 +167,7 @@ def _compute(job: _Job, backlog: _Backlog) -> Batches:
 def _on_workers(job: _Job, backlog: _Backlog, can_stream: bool) -> Batches:
     # The one backend that cannot stream, multiprocessing, cannot pickle a lambda.
     sent = job if can_stream else joblib.wrap_non_picklable_objects(job, False)
-    round_size = job.n_workers * (_ROUND_BATCHES if can_stream else 4)
+    n_batches = None if can_stream else 4 * job.n_workers  # or progress would stall
     with joblib.Parallel(
         job.n_workers,
         return_as="generator_unordered" if can_stream else "list",
@@ -172,7 +175,7 @@ def _on_workers(job: _Job, backlog: _Backlog, can_stream: bool) -> Batches:
         mmap_mode="c",  # shared, and yet writable, as in the calling process
     ) as parallel:
         while backlog.numbers:
-            batches = islice(backlog.batches(), round_size)
+            batches = islice(backlog.next_round(), n_batches)
             yield from parallel(joblib.delayed(_run_batch)(sent, b) for b in batches)
 
 
@@ -188,13 +191,15 @@ def _on_dask(job: _Job, backlog: _Backlog, backend: Any) -> Batches:
     submit = partial(backend.client.submit, pure=False, **backend.submit_kwargs)
     # As the result of a task, the job is sent once, and remade if it is lost.
     sent = submit(cloudpickle.loads, cloudpickle.dumps(job))
-    tasks = (submit(_run_batch, sent, batch) for batch in backlog.batches())
-    running = as_completed(islice(tasks, 2 * job.n_workers), loop=backend.client.loop)
+    running = as_completed(loop=backend.client.loop)
     try:
         with backend.retrieval_context():
-            for task in running:
-                yield task.result()
-                running.update(islice(tasks, 1))
+            while backlog.numbers:
+                tasks = (submit(_run_batch, sent, b) for b in backlog.next_round())
+                running.update(islice(tasks, 2 * job.n_workers))
+                for task in running:
+                    yield task.result()
+                    running.update(islice(tasks, 1))
     except KilledWorker as error:
         raise BrokenExecutor(str(error)) from error
     finally:

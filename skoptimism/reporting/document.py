@@ -16,17 +16,17 @@ _STYLE = """
 .skoptimism { max-width: 54rem; line-height: 1.45; overflow-wrap: break-word; }
 .skoptimism div { overflow-x: auto; }
 .skoptimism div table { border-collapse: collapse; margin: .5em 0; table-layout: auto;
-  font-size: .95em; font-variant-numeric: tabular-nums; }
-.skoptimism div :is(th, td) { padding: .25em .7em; text-align: right;
+  font-size: .9em; font-variant-numeric: tabular-nums; }
+.skoptimism div :is(th, td) { padding: .25em .5em; text-align: right;
   white-space: nowrap; border-bottom: 1px solid #8884; }
 .skoptimism div thead th { border-bottom: 2px solid #888; }
 .skoptimism div tr > :first-child { text-align: left; white-space: normal; }
 .skoptimism div tbody th { font-weight: normal; }
 .skoptimism dl.facts { display: grid; grid-template-columns: fit-content(35%) 1fr;
-  gap: .25em 1.2em; }
+  gap: .25em 1.2em; margin: .8em 0; }
 .skoptimism dl.facts > * { float: none; width: auto; min-width: 0; margin: 0;
   padding: 0; white-space: pre-line; }
-.skoptimism dt { font-weight: 600; }
+.skoptimism :is(dt, h5) { font-weight: 600; }
 .skoptimism summary { cursor: pointer; display: list-item; }
 .skoptimism figure { display: inline-block; vertical-align: top; width: 26rem;
   max-width: 100%; margin: 0 .7rem 1.5rem 0; break-inside: avoid; }
@@ -102,10 +102,10 @@ class Table:
 
     def markdown(self) -> str:
         alignment = [":--", *["--:"] * self.cells.shape[1]]
-        rows = [self._header(), alignment, *self.cells.itertuples(name=None)]
+        rows = [self._header(), alignment, *map(list, self.cells.itertuples(name=None))]
         return "\n".join(f"| {' | '.join(map(_inert, row))} |" for row in rows)
 
-    def _header(self) -> list[object]:
+    def _header(self) -> list[str]:
         return [self.cells.index.name, *self.cells.columns]
 
 
