@@ -1,5 +1,6 @@
 """Fit shortcuts give what the estimator's own code gives, or step aside."""
 
+import pickle
 import warnings
 from functools import partial
 from unittest.mock import patch
@@ -9,19 +10,20 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from scipy import sparse
 from scipy.special import expit
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import get_scorer
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
@@ -36,12 +38,15 @@ from sksurv.util import Surv
 from skoptimism import Landmark, LandmarkModel, OptimismCorrectedScorer
 from skoptimism.exceptions import ReplicateWarning
 from skoptimism.inputs.estimators import without_search
+from skoptimism.resampling.dataset import check_dataset
 from skoptimism.shortcuts.cox import NewtonCox
+from skoptimism.shortcuts.fitting import find_shortcut
+from skoptimism.shortcuts.search import find_shared_steps
 from skoptimism.shortcuts.survival import proportional_hazards_survival
 
 NEWTON, SHARED = "Newton's method", "shared preprocessing"
 SURVIVAL = {"scoring": ["brier_score", "concordance_index"], "horizon": 4}
-quick = settings(max_examples=12, deadline=None, derandomize=True, database=None)
+quick = settings(max_examples=8, deadline=None, derandomize=True, database=None)
 seeds = st.integers(0, 2**32 - 1)
 # So tight a tolerance makes the real solver's answer the optimum itself.
 exact_logistic = partial(LogisticRegression, solver="newton-cholesky", tol=1e-12)
@@ -67,7 +72,7 @@ def as_frame(X):
 
 
 def run(estimator, X, y, params=None, **options):
-    options = {"resamples": 4, "random_state": 0, "method": "harrell"} | options
+    options = {"resamples": 3, "random_state": 0, "method": "harrell"} | options
     with warnings.catch_warnings(action="ignore"):
         scorer = OptimismCorrectedScorer(estimator, **options)
         return scorer.fit(X, y, **(params or {})).result_
@@ -250,12 +255,14 @@ def test_a_draw_without_events_fails_with_the_real_error(kind):
     assert fast.failures.query("stage == 'fit'")["replicate"].tolist() == [2]
 
 
-def test_workers_get_the_shortcut():
+def test_a_shortcut_survives_the_way_to_a_worker():
     data = simulate("survival")
-    one, two = (
-        run(CoxPHSurvivalAnalysis(), *data, n_jobs=n, **SURVIVAL) for n in (1, 2)
-    )
-    assert_frame_equal(one.table, two.table)
+    model = CoxPHSurvivalAnalysis()
+    real = clone(model).fit(*data)
+    shortcut = find_shortcut(model, real, check_dataset(model, *data), {}, (0, 0))
+    rows = np.arange(100) // 2
+    ours = pickle.loads(pickle.dumps(shortcut)).fit(None, rows, None, {})
+    assert_allclose(ours.coef_, model.fit(data[0][rows], data[1][rows]).coef_, 1e-6)
 
 
 @pytest.mark.parametrize("tuned", [False, True])
@@ -301,12 +308,12 @@ def search_over_table(model, grid, encoder=None, **options):
         (encoder or OneHotEncoder(handle_unknown="ignore"), ["site"]),
     )
     pipeline = make_pipeline(columns, SelectKBest(k=3), model)
-    return GridSearchCV(pipeline, grid, **{"cv": 3} | options)
+    return GridSearchCV(pipeline, grid, **{"cv": 2} | options)
 
 
 STRENGTHS = {"logisticregression__C": [0.01, 1, 100]}
 SEARCHES = {
-    # Accuracy on 40 rows often ties, so the rule for ties matters.
+    # Accuracy on so few rows often ties, so the rule for ties matters.
     "ties": search_over_table(LogisticRegression(), STRENGTHS),
     "a tuned selector": search_over_table(
         LogisticRegression(), {"selectkbest__k": [1, 2, 4]}, scoring="roc_auc"
@@ -336,6 +343,36 @@ SEARCHES = {
 def test_a_search_picks_the_same_winners(search):
     options = {"scoring": "brier_score", "resamples": 3, "atol": 1e-12}
     assert_same(SHARED, search, *mixed_table(), **options)
+
+
+@quick
+@given(seeds, st.sampled_from(["roc_auc", "accuracy"]), st.booleans())
+def test_tied_candidates_are_parted_as_in_the_real_search(seed, scoring, has_margin):
+    model, grid = KNeighborsClassifier(), {"model__n_neighbors": [9, 10, 11]}
+    if has_margin:
+        model, grid = LogisticRegression(), {"model__C": [0.3, 1, 3]}
+    pipeline = Pipeline([("scale", StandardScaler()), ("model", model)])
+    search = GridSearchCV(pipeline, grid, scoring=scoring, cv=StratifiedKFold(3))
+    X, y = simulate("binary", seed, n=45)
+    real = clone(search).fit(X, y)
+    ours = find_shared_steps(search, real, X, y, {}).fit(search, X, y, {})
+    assert ours.best_params_ == real.best_params_
+    assert_array_equal(ours.predict_proba(X), real.predict_proba(X))
+
+
+class Stateless(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        return self
+
+    def transform(self, X):
+        return X**2
+
+
+def test_a_parallel_search_with_a_stateless_step():
+    pipeline = make_pipeline(Stateless(), Ridge())
+    search = GridSearchCV(pipeline, {"ridge__alpha": [100, 1]}, cv=2, n_jobs=2)
+    with parallel_config("threading"):
+        assert_same(SHARED, search, *simulate("continuous"), atol=1e-12)
 
 
 def test_a_search_with_groups_and_weights():

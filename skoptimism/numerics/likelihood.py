@@ -116,35 +116,37 @@ def cox(
     Ties follow Breslow's rule, or Efron's if `efron_counts` says how many patients
     each row stands for.
     """
-    k, n = weights.shape
-    rows = np.flatnonzero(event)
-    is_last = np.append(time[rows[1:]] != time[rows[:-1]], True)
-    last = rows[is_last]  # the risk set of each event time ends here
-    starts = np.flatnonzero(np.append(True, is_last[:-1]))
-    event_weights = weights * event
-    mass = np.add.reduceat(weights[:, rows], starts, axis=1)
-    observed = event_weights @ features.T
+    rows = event.nonzero()[0]
+    event_time = time[rows]
+    opens = np.ones(len(rows) + 1, dtype=bool)  # a new event time, or the end
+    opens[1:-1] = event_time[1:] != event_time[:-1]
+    bounds = opens.nonzero()[0]
+    starts = bounds[:-1]
+    last = rows[bounds[1:] - 1]  # the risk set of each event time ends here
+    mass = np.add.reduceat(weights.take(rows, axis=1), starts, axis=1)
+    observed = (weights * event) @ features.T
     if efron_counts is None:
         terms: _BreslowTerms | _EfronTerms = _BreslowTerms(last, mass)
     else:
-        deaths = np.add.reduceat(efron_counts[:, rows], starts, axis=1)
-        terms = _EfronTerms(last, rows[starts], mass, deaths, n)
+        deaths = np.add.reduceat(efron_counts.take(rows, axis=1), starts, axis=1)
+        terms = _EfronTerms(last, rows[starts], mass, deaths, len(time))
+    is_empty, root_mass = terms.mass == 0, np.sqrt(terms.mass)
+    # Each row's risk, then its risk times each feature; in the end, their running sums.
+    moments = np.empty((1 + len(features), *weights.shape))
 
     def evaluate(coef: Array) -> tuple[Array, Array, Array]:
         linear = coef @ features if len(features) > 1 else coef * features
-        risk = weights * np.exp(linear)
-        total = terms.sum_at_risk(risk[:, None])[:, 0]
-        total[terms.mass == 0] = 1
-        means = terms.sum_at_risk(risk[:, None] * features) / total[:, None]
-        steps = terms.spread(terms.mass / total, (k, n))
+        moments[0] = risk = weights * np.exp(linear)
+        np.multiply(features[:, None], risk, out=moments[1:])
+        sums = terms.sum_at_risk(moments.cumsum(axis=2, out=moments))
+        total = sums[0] + is_empty
+        steps = terms.spread(terms.mass / total, weights.shape)
         expected = risk * steps[:, ::-1].cumsum(axis=1)[:, ::-1]
+        means = (sums[1:] * (root_mass / total)).swapaxes(0, 1)
         return (
             np.vecdot(observed, coef) - np.vecdot(terms.mass, np.log(total)),
             observed - expected @ features.T,
-            _covariance(
-                _weighted_gram(features, expected),
-                (means * terms.mass[:, None]) @ means.mT,
-            ),
+            _covariance(_weighted_gram(features, expected), means @ means.mT),
         )
 
     return evaluate
@@ -165,10 +167,10 @@ class _BreslowTerms:
     def __init__(self, last: Array, mass: Array) -> None:
         self.last, self.mass = last, mass
 
-    def sum_at_risk(self, values: Array) -> Array:
-        return values.cumsum(axis=2).take(self.last, axis=2)
+    def sum_at_risk(self, running_sums: Array) -> Array:
+        return running_sums.take(self.last, axis=2)
 
-    def spread(self, values: Array, shape: tuple[int, int]) -> Array:
+    def spread(self, values: Array, shape: tuple[int, ...]) -> Array:
         """Put each term's value at the end of its risk set."""
         spread = np.zeros(shape)
         spread[:, self.last] = values
@@ -184,33 +186,24 @@ class _EfronTerms:
     def __init__(
         self, last: Array, first: Array, mass: Array, deaths: Array, n: int
     ) -> None:
-        k, n_times = deaths.shape
-        totals = deaths.sum(axis=1)
+        sample, totals = np.arange(len(deaths))[:, None], deaths.sum(axis=1)
         real = np.arange(totals.max()) < totals[:, None]  # the rest is padding
-        flat = deaths.ravel()
-        cell = np.repeat(np.arange(flat.size), flat)
-        rank = np.arange(cell.size) - (flat.cumsum() - flat)[cell]
-        self.mass, omitted = np.zeros((2, *real.shape))
-        self.mass[real] = mass.ravel()[cell] / flat[cell]
-        omitted[real] = rank / flat[cell]
-        time = np.zeros(real.shape, dtype=np.intp)
-        time[real] = cell % n_times
-        offset = n * np.arange(k)[:, None]
-        self.full = last[time] + offset
-        self.short = np.maximum(first[time] - 1, 0) + offset
-        self.full_share = 1 - omitted
-        self.short_share = omitted * (first[time] > 0)
+        # The sample and event time of each term, as a flat position in `deaths`.
+        cell = np.where(real, 0, sample * len(last))
+        cell[real] = np.arange(deaths.size).repeat(deaths.ravel())
+        share = real / np.maximum(deaths, 1).take(cell)
+        rank = np.arange(real.shape[1]) - (deaths.cumsum(axis=1) - deaths).take(cell)
+        self.mass, omitted = mass.take(cell) * share, rank * share
+        ends = np.array([last, np.maximum(first - 1, 0)])[:, None] + n * sample
+        self.ends = ends.reshape(2, -1).take(cell, axis=1)
+        is_prefix = (first > 0).take(cell, mode="wrap")  # else nobody comes before
+        self.shares = np.array([1 - omitted, omitted * is_prefix])
 
-    def sum_at_risk(self, values: Array) -> Array:
-        sums = values.cumsum(axis=2).swapaxes(0, 1).reshape(values.shape[1], -1)
-        blend = sums.take(self.full, axis=1) * self.full_share
-        blend += sums.take(self.short, axis=1) * self.short_share
-        return blend.swapaxes(0, 1)
+    def sum_at_risk(self, running_sums: Array) -> Array:
+        prefixes = running_sums.reshape(len(running_sums), -1).take(self.ends, axis=1)
+        prefixes *= self.shares
+        return prefixes[:, 0] + prefixes[:, 1]
 
-    def spread(self, values: Array, shape: tuple[int, int]) -> Array:
-        size = shape[0] * shape[1]
-        full = np.bincount(self.full.ravel(), (values * self.full_share).ravel(), size)
-        short = np.bincount(
-            self.short.ravel(), (values * self.short_share).ravel(), size
-        )
-        return (full + short).reshape(shape)
+    def spread(self, values: Array, shape: tuple[int, ...]) -> Array:
+        parts, size = (values * self.shares).ravel(), shape[0] * shape[1]
+        return np.bincount(self.ends.ravel(), parts, size).reshape(shape)

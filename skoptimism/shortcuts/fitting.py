@@ -31,6 +31,8 @@ from skoptimism.shortcuts.unwrapping import (
 # The largest gap to the real linear predictor, as a share of that predictor's spread.
 # Only the logistic solvers stop noticeably short of the optimum.
 _LOGISTIC_GAP, _EXACT_GAP = 5e-3, 1e-6
+# Up to this many values, a real fit spends its time on checks.
+_SMALL_TABLE = 30_000
 
 
 class Shortcut(Protocol):
@@ -109,7 +111,7 @@ def find_shortcut(
         model, design = _try_stand_in(estimator, fitted, data, fit_params)
         if last_step(estimator) is estimator and data.landmark is None:
             return _FromCounts(model, design)
-        stand_in = type(model)
+        stand_in = type(model) if _pays_from_zero(last_step(fitted), design) else None
     with captured_warnings(), suppress(Exception):
         everything = data.everything()
         trial = protected_clone(estimator, everything, data.split_groups, seed)
@@ -157,6 +159,13 @@ def _stand_in_for(real: Estimator, estimator: Estimator) -> type:
             if not is_tuned and real.n_iter_.max() <= real.max_iter / 2:
                 return NewtonLogistic
     raise SteppingAside
+
+
+def _pays_from_zero(real: Estimator, design: Design) -> bool:
+    """Behind other steps there is no warm start, and few L-BFGS steps can be faster."""
+    if class_path(real) != "sklearn.LogisticRegression":
+        return True
+    return design.X.size <= _SMALL_TABLE or real.n_iter_.max() >= design.X.shape[1]
 
 
 def _weights_of_last_step(

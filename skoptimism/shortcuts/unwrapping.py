@@ -27,10 +27,16 @@ def last_step_input(fitted: Estimator, X: Rows) -> Rows:
         if not _is_known_wrapper(link):
             break
         if type(link) is Pipeline:
-            for _, step in link.steps[:-1]:
-                X = X if step in (None, "passthrough") else step.transform(X)
+            X = transformed(link.steps[:-1], X)
         elif type(link) not in SEARCHES:
             X = link.summarise(X).reset_index(drop=True)
+    return X
+
+
+def transformed(steps: list[tuple[str, Estimator]], X: Rows) -> Rows:
+    """A slice of a pipeline would not do: it rejects a stateless step as unfitted."""
+    for _, step in steps:
+        X = X if step in (None, "passthrough") else step.transform(X)
     return X
 
 
