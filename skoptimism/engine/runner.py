@@ -172,7 +172,6 @@ def _on_workers(job: _Job, backlog: _Backlog, can_stream: bool) -> Batches:
         job.n_workers,
         return_as="generator_unordered" if can_stream else "list",
         batch_size=1,
-        mmap_mode="c",  # shared, and yet writable, as in the calling process
     ) as parallel:
         while backlog.numbers:
             batches = islice(backlog.next_round(), n_batches)
