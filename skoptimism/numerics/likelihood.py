@@ -186,18 +186,21 @@ class _EfronTerms:
     def __init__(
         self, last: Array, first: Array, mass: Array, deaths: Array, n: int
     ) -> None:
-        sample, totals = np.arange(len(deaths))[:, None], deaths.sum(axis=1)
-        real = np.arange(totals.max()) < totals[:, None]  # the rest is padding
+        k, so_far = len(deaths), deaths.cumsum(axis=1)
+        n_terms = so_far[:, -1].max()
+        padded = deaths.copy()  # terms without mass give every sample as many
+        padded[:, -1] += n_terms - so_far[:, -1]
         # The sample and event time of each term, as a flat position in `deaths`.
-        cell = np.where(real, 0, sample * len(last))
-        cell[real] = np.arange(deaths.size).repeat(deaths.ravel())
-        share = real / np.maximum(deaths, 1).take(cell)
-        rank = np.arange(real.shape[1]) - (deaths.cumsum(axis=1) - deaths).take(cell)
-        self.mass, omitted = mass.take(cell) * share, rank * share
-        ends = np.array([last, np.maximum(first - 1, 0)])[:, None] + n * sample
-        self.ends = ends.reshape(2, -1).take(cell, axis=1)
-        is_prefix = (first > 0).take(cell, mode="wrap")  # else nobody comes before
-        self.shares = np.array([1 - omitted, omitted * is_prefix])
+        cell = np.arange(deaths.size).repeat(padded.ravel()).reshape(k, n_terms)
+        term = np.arange(n_terms)
+        share = (1 / np.maximum(deaths, 1)).take(cell) * (term < so_far[:, -1:])
+        omitted = (term - (so_far - deaths).take(cell)) * share
+        self.mass = mass.take(cell) * share
+        self.shares = np.array([1 - omitted, omitted])
+        if first[0] == 0:  # without the latest deaths, nobody is left
+            self.shares[1, cell % len(first) == 0] = 0
+        ends = np.array([last, np.maximum(first - 1, 0)])[:, None]
+        self.ends = (ends + n * np.arange(k)[:, None]).reshape(2, -1).take(cell, axis=1)
 
     def sum_at_risk(self, running_sums: Array) -> Array:
         prefixes = running_sums.reshape(len(running_sums), -1).take(self.ends, axis=1)
