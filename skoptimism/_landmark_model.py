@@ -49,7 +49,8 @@ class LandmarkModel(MetaEstimatorMixin, BaseEstimator):
         The landmark time, and the columns with the patient and the visit time.
     summary : callable, default=None
         Takes a pandas frame of the visits up to the landmark, each patient's oldest
-        first, and returns a frame with one row a patient, indexed by subject. By
+        first, and returns a frame with one row a patient, indexed by subject. It may
+        group by the id but not look it up, since drawn patients get fresh ids. By
         default, the last non-missing value of every column other than the subject
         and the visit time.
 

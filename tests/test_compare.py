@@ -259,3 +259,26 @@ def test_landmark_models_in_parallel():
     assert "200 patients" in str(comparison)
     parallel = compare(candidates, visits, y, n_jobs=2, **settings)
     assert_frame_equal(comparison.differences, parallel.differences)
+
+
+def test_classifiers_are_not_ranked_against_regressors():
+    candidates = {"line": LinearRegression(), "logistic": LogisticRegression()}
+    with pytest.raises(ValueError, match="different kinds of outcome"):
+        compare(candidates, X, Y.astype(int), resamples=3)
+
+
+class FailsWithFewEvents(LogisticRegression):
+    def fit(self, X, y):
+        if y.mean() < Y.mean():
+            raise RuntimeError("too few events")
+        return super().fit(X, y)
+
+
+def test_differences_use_the_draws_that_both_could_score():
+    candidates = {"plain": LogisticRegression(), "flaky": FailsWithFewEvents()}
+    draws = list(RNG.integers(N, size=(12, N)))
+    with pytest.warns(FailedReplicateWarning):
+        comparison = compare(
+            candidates, X, Y, scoring="roc_auc", resamples=draws, shortcuts=False
+        )
+    assert comparison.differences["difference"].item() == pytest.approx(0, abs=1e-12)

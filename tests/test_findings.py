@@ -10,6 +10,7 @@ import pytest
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
@@ -275,3 +276,36 @@ def test_a_wide_spread():
 def test_too_few_resamples():
     assert "few_resamples" in findings(resamples=10)
     assert "few_resamples" not in findings(resamples="auto")
+
+
+class TunesItself(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y):
+        grid = {"n_neighbors": [1, 25]}
+        self.search_ = GridSearchCV(KNeighborsClassifier(), grid, cv=2).fit(X, y)
+        self.classes_ = self.search_.classes_
+        return self
+
+    def predict(self, X):
+        return self.search_.predict(X)
+
+
+def test_a_search_made_inside_fit_is_named():
+    assert "TunesItself" in findings(TunesItself(), resamples=2)["unprotected_split"]
+
+
+class PredictsTime(BaseEstimator):
+    def fit(self, X, y):
+        self.cox_ = CoxPHSurvivalAnalysis().fit(X, y)
+        return self
+
+    def predict(self, X):
+        return np.exp(-self.cox_.predict(X))
+
+    def predict_survival_function(self, X):
+        return self.cox_.predict_survival_function(X)
+
+
+def test_a_predicted_time_does_not_pass_for_a_risk():
+    assert "inverted_ranking" in findings(PredictsTime(), y=SURVIVAL, resamples=2)
+    with pytest.raises(ValueError, match="negative of the time"):
+        findings(PredictsTime(), y=SURVIVAL, horizon=1)

@@ -317,3 +317,22 @@ def test_a_step_that_works_in_place_changes_neither_the_data_nor_the_result():
     in_place = fit(make_pipeline(FunctionTransformer(doubled), LOGISTIC), values)
     assert_allclose(values, X)
     assert_same(in_place, fit(X=2 * X))
+
+
+def test_a_pipeline_may_look_rows_up_by_their_index():
+    labelled = FRAME.set_axis(RNG.permutation(N))
+    look_up = FunctionTransformer(
+        lambda frame: frame.join(labelled[["a"]])[["a", "b", "c"]]
+    )
+    assert_same(fit(make_pipeline(look_up, LOGISTIC), labelled[["b", "c"]]), fit())
+
+
+@pytest.mark.parametrize(
+    ("odd", "message"), [("   ", "blank label"), ("No ", "differ only in their spaces")]
+)
+@pytest.mark.parametrize("argument", ["y", "groups"])
+def test_blank_and_padded_labels_are_refused(argument, odd, message):
+    labels = np.array(["No", "Yes"], dtype=object)[Y]
+    labels[:3] = odd
+    with pytest.raises(ValueError, match=f"{argument} has .*{message}"):
+        fit(**{argument: labels})

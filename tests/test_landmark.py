@@ -479,3 +479,13 @@ def test_drawing_visits_understates_optimism_and_drawing_patients_does_not():
     by_visit, by_patient = np.mean(errors, axis=0)
     assert by_visit > 0.06
     assert abs(by_patient) < 0.03
+
+
+def test_a_summary_that_looks_patients_up_is_refused():
+    baseline = X.groupby("id")[["age"]].first()
+
+    def summary(visits):
+        return visits.groupby("id")[["marker"]].last().join(baseline).fillna(50)
+
+    with pytest.raises(ValueError, match="fresh id"):
+        fit(LandmarkModel(CoxPHSurvivalAnalysis(), LANDMARK, summary=summary))

@@ -303,3 +303,12 @@ def test_a_draw_that_kills_every_dask_worker_ends_the_run(client, tmp_path):
         pytest.raises(WorkerDiedError, match="Set memory="),
     ):
         validate(model, resamples=2)
+
+
+def test_a_constant_that_a_metric_reads_is_part_of_it():
+    def fingerprint_with(threshold):
+        namespace = {"__name__": "__main__", "THRESHOLD": threshold}
+        exec("def metric(y, risk): return (risk > THRESHOLD).mean()", namespace)
+        return fingerprint(namespace["metric"], with_constants=True)
+
+    assert fingerprint_with(0.2) == fingerprint_with(0.2) != fingerprint_with(0.3)

@@ -27,6 +27,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from sksurv.util import Surv
 
 from skoptimism import OptimismCorrectedScorer
+from skoptimism.metrics import net_benefit
 
 X, y = make_classification(120, 6, flip_y=0.2, random_state=0)
 DRAWS = list(np.random.default_rng(0).integers(120, size=(3, 120)))
@@ -232,3 +233,23 @@ def test_scikit_survival_and_matplotlib_are_imported_only_when_needed():
     )
     output = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert output.strip() == "set()"
+
+
+def test_a_search_tunes_for_the_runs_positive_class():
+    def tuned(labels, inner, outer):
+        benefit = net_benefit(0.2, pos_label=inner)
+        search = GridSearchCV(LogisticRegression(), {"C": [0.01, 1]}, scoring=benefit)
+        scorer = OptimismCorrectedScorer(search, pos_label=outer, resamples=2)
+        return scorer.fit(X, labels).estimator_.cv_results_["mean_test_score"]
+
+    labels = np.array(["control", "case"])[y]
+    assert_allclose(tuned(labels, "case", "case"), tuned(y, None, None))
+    with pytest.raises(ValueError, match="same pos_label"):
+        tuned(labels, None, "case")
+
+
+def test_weights_under_an_alias_are_reported():
+    with config_context(enable_metadata_routing=True):
+        model = make_pipeline(LogisticRegression().set_fit_request(sample_weight="w"))
+        scorer = OptimismCorrectedScorer(model, resamples=2).fit(X, y, w=X[:, 0] ** 2)
+    assert scorer.result_.protocol.weighting == "fit"

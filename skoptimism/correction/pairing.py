@@ -36,8 +36,8 @@ def paired_difference(one: Candidate, other: Candidate, level: float) -> Differe
     Both are scored on the same left-out patients, so the luck that they share cancels
     from the spread of their out-of-bag differences.
     """
-    difference = one.estimate.corrected - other.estimate.corrected
     paired = average(one.estimate.contributions - other.estimate.contributions)
+    difference = paired.value  # on the draws that both could score
     variance = finite_variance(one.oob - other.oob) + paired.mc_error**2
     reach = ndtri((1 + level) / 2) * np.sqrt(variance)
     low, high = difference - reach, difference + reach

@@ -18,6 +18,7 @@ __all__ = ["CHECKS", "Evidence", "Finding", "diagnose"]
 
 # By code, gravest first. A check returns its message, or None if all is well.
 CHECKS = {
+    "inverted_ranking": values.inverted_ranking,
     "memorising": values.memorising,
     "not_refitted": procedure.not_refitted,
     "unprotected_split": procedure.unprotected_split,

@@ -27,6 +27,13 @@ _REMEDIES = {
         "Stratified draws keep every class and the events in each draw: "
         "resamples=Bootstrap(stratify=True)."
     ),
+    "inconsistent numbers of samples|duplicate labels|uniquely valued": (
+        "The copies of a row share its pandas label, so a join on the index multiplies "
+        "them: call reset_index(drop=True) before it, or use pandas.concat."
+    ),
+    "outside the risk range": (
+        "Widen it with get_metric(name, risk_range=...), or leave this metric out."
+    ),
     "singular|search direction contains": (
         "A column is constant or collinear in some draws: drop it, merge rare levels, "
         "or add a small penalty."

@@ -3,6 +3,7 @@
 from skoptimism.diagnostics.evidence import Evidence
 from skoptimism.resampling.inspection import (
     frozen_steps,
+    hidden_splits,
     steps_ignoring_groups,
     unprotected_steps,
 )
@@ -20,13 +21,15 @@ def not_refitted(evidence: Evidence) -> str | None:
 
 def unprotected_split(evidence: Evidence) -> str | None:
     study = evidence.study
-    if not (steps := unprotected_steps(study.estimator, study.data.n_rows)):
+    steps = unprotected_steps(study.estimator, study.data.n_rows)
+    if not (steps := steps + hidden_splits(evidence.full.estimator)):
         return None
     return (
         f"Copies of a row can fall on both sides of the split inside {_listed(steps)}, "
         "so the replicates overfit more than the full-data fit. Turn early stopping "
         "off and tune the number of iterations by a search; for probabilities, use "
-        "CalibratedClassifierCV."
+        "CalibratedClassifierCV. A search of your own must get its folds from a `cv` "
+        "parameter of the estimator."
     )
 
 

@@ -10,6 +10,7 @@ from skoptimism.diagnostics.evidence import Evidence
 from skoptimism.metrics import Metric
 
 _ROUNDING = 1e-9
+_MIN_APPARENT_RANKING = 0.42
 _WHAT_TO_CHECK = (
     "Check the metric's sign and code, the resampling unit, that every step is "
     "refitted under one protocol, and plot_replicates()."
@@ -21,6 +22,17 @@ def memorising(evidence: Evidence) -> str | None:
     if not correction.memorises or correction.method not in ("harrell", ".632"):
         return None
     return f'{correction.reason} Use method="auto".'
+
+
+def inverted_ranking(evidence: Evidence) -> str | None:
+    probe = evidence.run.probe
+    if probe is None or not probe.apparent < _MIN_APPARENT_RANKING:
+        return None
+    return (
+        "The model ranks its own training rows the wrong way round (discrimination "
+        f"{probe.apparent:.2f}). Its prediction must grow with the outcome or the "
+        "risk: if it predicts a survival time, return the negative."
+    )
 
 
 def undefined_value(evidence: Evidence) -> str | None:

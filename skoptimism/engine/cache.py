@@ -86,7 +86,9 @@ def _key(study: Study, full: FullFit) -> str:
     # The full-data fit betrays changes in code and files that cannot be inspected.
     revealed = [_coarse(v) for v in (full.predictions, *full.outputs.values())]
     versions = [sys.version_info[:2], *map(version, _LIBRARIES)]
-    return fingerprint((protocol, revealed, get_config(), versions))
+    # The globals that a metric reads are settings; an estimator's are often state.
+    metrics = fingerprint(study.metrics, with_constants=True)
+    return fingerprint((protocol, metrics, revealed, get_config(), versions))
 
 
 def _coarse(values: Array | None) -> Array | None:

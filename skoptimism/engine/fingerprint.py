@@ -11,6 +11,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from functools import cached_property
+from numbers import Number
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -27,9 +28,17 @@ _INSTALLED = (
 )
 
 
-def fingerprint(value: Any) -> str:
-    """Installed code counts by name and version; the user's by what it does."""
-    return _digest(value, {}).hex()
+def fingerprint(value: Any, with_constants: bool = False) -> str:
+    """Installed code counts by name and version; the user's by what it does.
+
+    `with_constants` adds the global numbers, strings and arrays that functions read.
+    """
+    seen: dict[int, tuple[Any, bytes]] = {}
+    digest = _digest(value, seen)
+    if with_constants:
+        functions = [one for one, _ in seen.values() if isinstance(one, FunctionType)]
+        digest += _digest([list(_constants(one)) for one in functions], {})
+    return digest.hex()
 
 
 def _digest(value: Any, seen: dict[int, tuple[Any, bytes]]) -> bytes:
@@ -120,6 +129,13 @@ def _code_used_by(function: FunctionType) -> Iterator[Any]:
         for candidate in candidates:
             if isinstance(candidate, FunctionType | type | ModuleType):
                 yield candidate
+
+
+def _constants(function: FunctionType) -> Iterator[Any]:
+    if not _is_installed(function.__module__ or ""):
+        for used in map(function.__globals__.get, _names(function.__code__)):
+            if isinstance(used, Number | str | tuple | dict | np.ndarray):
+                yield used
 
 
 def _names(code: CodeType) -> Iterator[str]:

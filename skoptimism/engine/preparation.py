@@ -20,14 +20,20 @@ from skoptimism.metrics import Metric
 from skoptimism.metrics._panels import usual_panel
 from skoptimism.metrics._predictions import PredictionError, Predictions
 from skoptimism.metrics._probe import PROBE
-from skoptimism.metrics._protocol import check_settings, with_risk_grids, with_time_grid
+from skoptimism.metrics._protocol import (
+    check_positive_class,
+    check_settings,
+    with_risk_grids,
+    with_time_grid,
+)
 from skoptimism.metrics._registry import CURVES
-from skoptimism.metrics._requirements import check_model
+from skoptimism.metrics._requirements import check_model, check_ranking_direction
 from skoptimism.metrics._scored import Scored
 from skoptimism.metrics._scoring import check_metrics, spread_dict_scorers
 from skoptimism.resampling.dataset import Dataset
 from skoptimism.resampling.draws import Draws
 from skoptimism.resampling.inspection import check_procedure
+from skoptimism.resampling.labels import needs_unique_index
 from skoptimism.resampling.protection import protected_clone, unprotected
 from skoptimism.resampling.splitters import CopyAwareSplitter
 from skoptimism.shortcuts.fitting import find_shortcut
@@ -53,6 +59,11 @@ def check_estimator(estimator: Estimator) -> None:
             "estimator must be an instance with fit and get_params, such as "
             f"LogisticRegression() or a Pipeline, got {estimator!r}."
         )
+    if not hasattr(estimator, "__sklearn_tags__"):
+        raise ValueError(
+            f"{type(estimator).__name__} has no scikit-learn tags. Let it inherit from "
+            "sklearn.base.BaseEstimator, and a classifier from ClassifierMixin too."
+        )
     try:
         clone(estimator)
     except TypeError as error:
@@ -76,6 +87,7 @@ def set_up(
 ) -> tuple[Study, FullFit]:
     check_procedure(estimator, data)
     metrics = [] if scoring is None else check_metrics(scoring, estimator, data.scored)
+    check_positive_class(estimator, metrics, data.scored)
     settings = check_settings(metrics, horizon, data)
     # The usual panel depends on the fitted model; any of its metrics routes alike.
     routed = route(estimator, metrics or [PROBE], params, data, weigh_metrics)
@@ -85,6 +97,7 @@ def set_up(
     seconds = perf_counter() - start
 
     with captured_warnings() as score_warnings:
+        data.renumbers_index = needs_unique_index(model, data)
         predictions = Predictions(model, data, rows, settings, shortcuts)
         metrics = _fix_protocol(routed.metrics if metrics else [], predictions)
         counts = np.ones((1, len(data.scored)), dtype=np.intp)
@@ -145,6 +158,7 @@ def _fix_protocol(metrics: list[Metric], predictions: Predictions) -> list[Metri
     predictions.settings = with_time_grid(predictions.settings, metrics)
     with suppress(PredictionError):  # an error only if a metric needs the risks
         predictions.settings = with_risk_grids(predictions.settings, predictions)
+        check_ranking_direction(predictions)
     return metrics
 
 

@@ -55,7 +55,9 @@ def route(
     weighs_metrics = (weight is not None and any(m.weighted for m in metrics)) or any(
         "sample_weight" in getattr(metric.formula, "params", ()) for metric in metrics
     )
-    weighted = ["fit"] * any(map(_is_weight, fit_params)) + ["metrics"] * weighs_metrics
+    weighted = ["fit"] * _weighs_fit(estimator, fit_params) + [
+        "metrics"
+    ] * weighs_metrics
     weight = None if weight is None else _per_patient(weight, data)
     return Routed(fit_params, weight, metrics, " and ".join(weighted) or None)
 
@@ -118,6 +120,18 @@ def _reads_groups(estimator: Estimator) -> bool:
         and get_routing_for_object(step).consumes("fit", ["groups"])
         for _, step in named_estimators(estimator)
     )
+
+
+def _weighs_fit(estimator: Estimator, fit_params: dict[str, Any]) -> bool:
+    if not (fit_params and get_config()["enable_metadata_routing"]):
+        return any(map(_is_weight, fit_params))
+    requests = (get_routing_for_object(step) for _, step in named_estimators(estimator))
+    aliases = {
+        one.fit.requests.get("sample_weight")
+        for one in requests
+        if isinstance(one, MetadataRequest)
+    }
+    return any(_is_weight(name) or name in aliases for name in fit_params)
 
 
 def _is_weight(name: str) -> bool:

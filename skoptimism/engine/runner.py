@@ -11,6 +11,7 @@ from time import monotonic
 from typing import Any
 
 import joblib
+import numpy as np
 from joblib.parallel import get_active_backend
 from sklearn import config_context, get_config
 
@@ -52,6 +53,9 @@ class _Job:
 
 
 def _run_batch(job: _Job, numbers: list[int]) -> list[Replicate]:
+    # Once it has freed one large block, glibc stops handing its heap back after every
+    # replicate, which costs a quarter of the time. The pages are never touched.
+    np.empty(30_000_000, dtype=np.uint8)
     # The backend and n_jobs that were meant for the replicates stop here.
     inner = joblib.parallel_config("threading", n_jobs=1) if job.n_workers > 1 else None
     with (

@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from skoptimism._typing import Estimator
+from skoptimism._typing import Estimator, Rows
 
 # Meta-estimators whose predictions are those of one inner estimator, with the
 # attribute that holds it after and before fitting.
@@ -77,6 +77,13 @@ def split_pipeline(estimator: Estimator) -> tuple[Pipeline | None, Estimator]:
     if type(estimator) is not Pipeline:
         return None, estimator
     return (estimator[:-1] if len(estimator) > 1 else None), estimator[-1]
+
+
+def transformed(steps: list[tuple[str, Estimator]], X: Rows) -> Rows:
+    """A slice of a pipeline would not do: it rejects a stateless step as unfitted."""
+    for _, step in steps:
+        X = X if step in (None, "passthrough") else step.transform(X)
+    return X
 
 
 def named_estimators(value: Any, name: str = "") -> Iterator[tuple[str, Estimator]]:

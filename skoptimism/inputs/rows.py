@@ -19,13 +19,7 @@ def take(X: Rows, rows: Array) -> Rows:
     """Select rows by position."""
     if X is None:
         return None
-    if isinstance(X, np.ndarray):
-        return X[rows]
-    taken = _safe_indexing(X, rows)
-    if isinstance(taken, pd.DataFrame | pd.Series) and not taken.index.is_unique:
-        # Copies of a row share its label, which breaks joins inside a pipeline.
-        return taken.reset_index(drop=True)
-    return taken
+    return X[rows] if isinstance(X, np.ndarray) else _safe_indexing(X, rows)
 
 
 def private_copy(X: Rows) -> Rows:
@@ -109,4 +103,22 @@ def check_labels(labels: Rows, name: str, n_expected: int) -> Array:
             f"{name} has missing values (NaN) in {missing.size} of {n_expected} rows, "
             f"first at position {missing[0]}. Fill them in or drop those rows."
         )
+    if values.dtype.kind in "OU":
+        _check_spelling([v for v in pd.unique(values) if isinstance(v, str)], name)
     return np.asarray(values.tolist()) if isinstance(labels, list) else values
+
+
+def _check_spelling(labels: list[str], name: str) -> None:
+    """Padding, as exported tables have it, must not pass for a label of its own."""
+    spellings: dict[str, str] = {}
+    for label in map(str, labels):
+        if not label.strip():
+            raise ValueError(
+                f"{name} has the blank label {label!r}, which looks like a missing "
+                "value. Fill it in or drop those rows."
+            )
+        if (other := spellings.setdefault(label.strip(), label)) != label:
+            raise ValueError(
+                f"{name} has the labels {other!r} and {label!r}, which differ only in "
+                "their spaces. Strip them, as with .str.strip()."
+            )

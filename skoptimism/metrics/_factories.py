@@ -27,6 +27,7 @@ def get_metric(
     times: Sequence[float] | None = None,
     risk_range: tuple[float, float] | None = None,
     tolerance: float | None = None,
+    pos_label: Any = None,
 ) -> Metric:
     """Get a survival or calibration metric by name, with its settings.
 
@@ -47,6 +48,9 @@ def get_metric(
     tolerance : float, default=None
         For a loss, the size that matters in practice. A corrected loss above it
         gives a finding.
+    pos_label : label, default=None
+        The positive class. In a run it defaults to the run's; in a search, to the
+        class that sorts last.
 
     Returns
     -------
@@ -74,6 +78,7 @@ def get_metric(
     return replace(
         metric,
         registered_as=name,
+        pos_label=pos_label,
         settings=settings,
         landmark=landmark,
         tolerance=_check_tolerance(tolerance, metric),
@@ -119,7 +124,11 @@ def integrated_brier_score(
 
 
 def net_benefit(
-    threshold: float, *, horizon: float | None = None, landmark: Landmark | None = None
+    threshold: float,
+    *,
+    horizon: float | None = None,
+    landmark: Landmark | None = None,
+    pos_label: Any = None,
 ) -> Metric:
     """Net benefit of treating everyone whose risk is at least `threshold`.
 
@@ -127,7 +136,7 @@ def net_benefit(
     ----------
     threshold : float
         A risk strictly between 0 and 1.
-    horizon, landmark : default=None
+    horizon, landmark, pos_label : default=None
         As in `get_metric`.
 
     Returns
@@ -146,6 +155,7 @@ def net_benefit(
         needs="risk",
         undefined_when="the sample has no event by the horizon, or no survivor",
         settings=_check_settings(horizon, landmark),
+        pos_label=pos_label,
         landmark=landmark,
     )
 
@@ -160,6 +170,7 @@ def make_metric(
     tolerance: float | None = None,
     horizon: float | None = None,
     landmark: Landmark | None = None,
+    pos_label: Any = None,
     **settings: Any,
 ) -> Metric:
     """Define a metric from a function of outcomes and predictions.
@@ -179,7 +190,7 @@ def make_metric(
         True for a score and False for a loss. Give either this or `ideal`.
     ideal : float, default=None
         The best value of a metric that can err on both sides.
-    tolerance, horizon, landmark : default=None
+    tolerance, horizon, landmark, pos_label : default=None
         As in `get_metric`.
     **settings
         Passed to `function`.
@@ -215,6 +226,7 @@ def make_metric(
         weighted=weighted,
         smooth=False,
         settings=_check_settings(horizon, landmark),
+        pos_label=pos_label,
         landmark=landmark,
     )
     return replace(metric, tolerance=_check_tolerance(tolerance, metric))

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -91,10 +92,14 @@ class Predictions:
             is_joint = self.data.landmark is not None and self.has_risk()
             if is_joint or not self.has("predict"):
                 return self.risk()
-            return self.response("predict") * (-1 if predicts_time(self.model) else 1)
+            return self.response("predict") * self._sign
         if kind == "binary" and self.has("decision_function"):
             return self.response("decision_function")
         return self.headline()
+
+    @cached_property
+    def _sign(self) -> int:
+        return -1 if predicts_time(self.model) else 1
 
     def headline(self) -> Array:
         """The one number a patient that a reader would call their prediction."""
@@ -178,6 +183,8 @@ def _aligned(values: Array, method: str, model: Estimator, outcome: Outcome) -> 
     classes = outcome.classes
     if method == "predict":
         return _codes(values, classes)
+    if method == "predict_proba" and values.dtype == np.float32:
+        values = values / values.sum(axis=1, dtype=float, keepdims=True)
     own = np.asarray(getattr(model, "classes_", np.sort(classes)))
     if np.array_equal(own, classes):
         return values.astype(float, copy=False)

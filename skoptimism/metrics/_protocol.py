@@ -3,6 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+from skoptimism._typing import Estimator
+from skoptimism.inputs.estimators import named_estimators
+from skoptimism.inputs.outcome import Outcome
 from skoptimism.metrics._metric import Metric
 from skoptimism.metrics._predictions import Predictions
 from skoptimism.metrics._requirements import check_has_horizon
@@ -39,11 +42,34 @@ def check_settings(metrics: list[Metric], horizon: Any, data: Dataset) -> Settin
     return with_time_grid(Settings(horizon, origin, times, risk_range), metrics)
 
 
+def check_positive_class(
+    estimator: Estimator, metrics: list[Metric], outcome: Outcome
+) -> None:
+    """A search inside must not tune for the risk of the other class."""
+    if outcome.kind != "binary":
+        return
+    classes = outcome.classes.tolist()
+    judged = [(metric, classes[1]) for metric in metrics]
+    for _, step in named_estimators(estimator):
+        scoring = vars(step).get("scoring")
+        scorers = scoring.values() if isinstance(scoring, dict) else [scoring]
+        judged += [(one, max(classes)) for one in scorers if isinstance(one, Metric)]
+    for metric, default in judged:
+        positive = default if metric.pos_label is None else metric.pos_label
+        if positive != classes[1]:
+            raise ValueError(
+                f"{metric!r} takes {positive!r} as the positive class, and the run "
+                f"takes {classes[1]!r}. Give both the same pos_label."
+            )
+
+
 def _agreed(name: str, given: list[Settings]) -> Any:
     values = {getattr(settings, name) for settings in given} - {None}
     if len(values) > 1:
+        ends = any(settings.times for settings in given) and name == "horizon"
         raise ValueError(
-            f"One run has one {name}, and these were given: {sorted(values)}. Make a "
+            f"One run has one {name}{', at which `times` must end' * ends}, and these "
+            f"were given: {sorted(values)}. Make a "
             "run for each; the same random_state gives them the same draws."
         )
     return next(iter(values), None)

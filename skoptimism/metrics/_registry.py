@@ -32,6 +32,7 @@ _NO_LINE = (
     "predictions are constant, separate the outcomes perfectly or give a risk of 0 or "
     "1 that is wrong, or the sample lacks a class or an event"
 )
+_NO_CURVE = "all risks lie outside the risk range, or the horizon cannot be judged"
 _NO_EVENT = "the sample lacks a class or an event"
 
 
@@ -92,7 +93,11 @@ def _risk_metrics() -> list[Metric]:
     """For a binary outcome, or the status at a horizon."""
     of_risk = partial(Metric, needs="risk", undefined_when=_NO_EVENT)
     of_curve = partial(
-        of_risk, formula=calibration.curve_gaps, direction=-1, bounds=_UNIT
+        of_risk,
+        formula=calibration.curve_gaps,
+        undefined_when=_NO_CURVE,
+        direction=-1,
+        bounds=_UNIT,
     )
     return [
         *_calibration_lines(needs="risk", quadratic=True),

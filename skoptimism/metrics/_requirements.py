@@ -2,12 +2,15 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from skoptimism.inputs.estimators import (
     comes_from,
     final_estimator,
     predicts_log_hazard,
 )
 from skoptimism.metrics._predictions import Predictions
+from skoptimism.shortcuts.pairs import tie_ranks
 
 if TYPE_CHECKING:
     from skoptimism.metrics._metric import Metric
@@ -67,3 +70,16 @@ def _survival_problem(metric: "Metric", predictions: Predictions) -> str | None:
         "is, with no horizon, the Cox slope on a linear predictor, which {model} does "
         "not give. Set horizon=."
     )
+
+
+def check_ranking_direction(predictions: Predictions) -> None:
+    """Refuse a survival model whose `predict` contradicts its own curves."""
+    if predictions.data.scored.kind != "survival" or not predictions.has_risk():
+        return
+    ranks = [tie_ranks(predictions.ranking()), tie_ranks(predictions.risk())]
+    if min(map(np.ptp, ranks)) > 0 and np.corrcoef(ranks)[0, 1] < -0.5:
+        raise ValueError(
+            f"{type(final_estimator(predictions.model)).__name__}.predict falls as the "
+            "risk in its survival curves rises, as a predicted time does. Concordance "
+            "needs a risk score: return the negative of the time."
+        )

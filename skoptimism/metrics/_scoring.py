@@ -74,6 +74,7 @@ def _as_metric(item: Any, estimator: Estimator, outcome: Outcome) -> Metric:
             tolerance=item.tolerance,
             settings=item.settings,
             landmark=item.landmark,
+            pos_label=item.pos_label,
         )
     if not callable(item):
         raise ValueError(

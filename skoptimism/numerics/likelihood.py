@@ -125,11 +125,11 @@ def cox(
     last = rows[bounds[1:] - 1]  # the risk set of each event time ends here
     mass = np.add.reduceat(weights.take(rows, axis=1), starts, axis=1)
     observed = (weights * event) @ features.T
-    if efron_counts is None:
-        terms: _BreslowTerms | _EfronTerms = _BreslowTerms(last, mass)
-    else:
+    terms: _BreslowTerms | _EfronTerms = _BreslowTerms(last, mass)
+    if efron_counts is not None:
         deaths = np.add.reduceat(efron_counts.take(rows, axis=1), starts, axis=1)
-        terms = _EfronTerms(last, rows[starts], mass, deaths, len(time))
+        if deaths.max() > 1:
+            terms = _EfronTerms(last, rows[starts], mass, deaths, len(time))
     is_empty, root_mass = terms.mass == 0, np.sqrt(terms.mass)
     # Each row's risk, then its risk times each feature; in the end, their running sums.
     moments = np.empty((1 + len(features), *weights.shape))

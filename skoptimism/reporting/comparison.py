@@ -26,7 +26,8 @@ class Comparison:
     differences : DataFrame
         A row for each `metric` and pair: the corrected value of `candidate` less that
         of the better ranked `reference` (`difference`), its paired interval `ci_low`
-        to `ci_high`, its `mc_error`, and `n_valid`.
+        to `ci_high`, its `mc_error`, and `n_valid`. It rests on the draws that both
+        could score.
     metric : str
         The first metric, by which candidates are ranked.
     best_name : str

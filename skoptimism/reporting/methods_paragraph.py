@@ -58,7 +58,8 @@ def _data(protocol: Protocol) -> Iterator[str]:
     if protocol.unit == "group":
         data += f" in {protocol.n_units:,} groups"
     if protocol.n_events is not None and protocol.landmark is None:
-        data += f" ({protocol.n_events:,} with the event)"
+        coded = f", coded {protocol.positive_class!r}" * (protocol.outcome == "binary")
+        data += f" ({protocol.n_events:,} with the event{coded})"
     yield f"The model was fitted to {data}, and validated by the bootstrap."
     if protocol.weighting:
         yield f"Sample weights were applied to the {protocol.weighting}."
@@ -92,6 +93,8 @@ def _refitting(protocol: Protocol) -> Iterator[str]:
     if refitted:
         parts = "these steps were" if frozen else "the whole procedure was"
         yield f"In each sample {parts} refitted: {_listed(refitted)}."
+    if protocol.searches:
+        yield f"Each fit tuned {'; and '.join(protocol.searches)}."
     if frozen:
         yield (
             f"The earlier fit of {_listed(frozen)} was kept, so any optimism that "

@@ -1,8 +1,10 @@
 """The record of a run's data and of all that was fixed before the first draw."""
 
 import platform
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import import_module
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,10 @@ from skoptimism.engine.study import Study
 from skoptimism.inputs.estimators import named_estimators
 from skoptimism.inputs.outcome import Outcome
 from skoptimism.metrics._censoring import Censoring
+from skoptimism.metrics._panels import name_of_own_score
 from skoptimism.resampling.dataset import Dataset, VisitDataset
 from skoptimism.resampling.inspection import frozen_steps
+from skoptimism.resampling.protection import parameter_grids
 
 CENSORING_RULE = (
     "Kaplan-Meier weights from the sample being scored (for out-of-bag patients, from "
@@ -81,6 +85,8 @@ class Protocol:
         The class of the procedure.
     refitted_steps, frozen_steps : tuple of str
         Its parts that are refitted in every replicate, and those that are not.
+    searches : tuple of str
+        For each search, what it tunes, how and by which criterion.
     shortcut : str or None
         The faster route by which replicates were fitted.
     directions : dict
@@ -126,6 +132,7 @@ class Protocol:
     estimator: str
     refitted_steps: tuple[str, ...]
     frozen_steps: tuple[str, ...]
+    searches: tuple[str, ...]
     shortcut: str | None
     directions: dict[str, int]
     ideals: dict[str, float]
@@ -140,6 +147,7 @@ class Protocol:
 def record_protocol(study: Study, run: Run, correction: Correction) -> Protocol:
     data, draws, settings = study.data, study.draws, study.settings
     frozen = frozen_steps(study.estimator)
+    n_strata = len(draws.units.strata or ())
     drawn = "auto" if draws.n_resamples is None else "fixed"
     return Protocol(
         outcome=data.scored.kind,
@@ -150,7 +158,7 @@ def record_protocol(study: Study, run: Run, correction: Correction) -> Protocol:
         **_follow_up(data.scored, settings.horizon),
         unit=_unit(data),
         n_units=draws.units.n_units,
-        n_strata=None if draws.units.strata is None else len(draws.units.strata),
+        n_strata=n_strata if n_strata > 1 else None,
         horizon=settings.horizon,
         truncated=tuple(
             metric.name
@@ -163,6 +171,7 @@ def record_protocol(study: Study, run: Run, correction: Correction) -> Protocol:
         estimator=type(study.estimator).__name__,
         refitted_steps=_steps(study.estimator, frozen),
         frozen_steps=tuple(frozen),
+        searches=tuple(_searches(study.estimator)),
         shortcut=study.shortcut and study.shortcut.name,
         directions={metric.name: metric.direction for metric in study.metrics},
         ideals={m.name: m.ideal for m in study.metrics if m.ideal is not None},
@@ -229,11 +238,36 @@ def _steps(estimator: Estimator, frozen: list[str]) -> tuple[str, ...]:
     """The parts that learn something, without the pipelines that only hold them."""
     return tuple(
         dict.fromkeys(
-            name
+            type(step).__name__
             for name, step in named_estimators(estimator)
             if name not in frozen and not isinstance(step, Pipeline)
         )
     )
+
+
+def _searches(estimator: Estimator) -> Iterator[str]:
+    for _, step in named_estimators(estimator):
+        keys = [key for grid in parameter_grids(step) for key in grid]
+        if keys and hasattr(step, "cv"):
+            tuned = ", ".join(dict.fromkeys(key.rpartition("__")[2] for key in keys))
+            yield f"{tuned} by {_folds(step.cv)} on {_criterion(step)}"
+
+
+def _folds(cv: Any) -> str:
+    if cv is None or isinstance(cv, Integral):
+        return f"{cv or 5}-fold cross-validation"
+    if type(cv).__name__ in ("KFold", "StratifiedKFold"):
+        return _folds(cv.n_splits)
+    splits = f"{cv.n_splits} splits of " if hasattr(cv, "n_splits") else ""
+    return f"{splits}{type(cv).__name__}" if hasattr(cv, "split") else "fixed folds"
+
+
+def _criterion(search: Estimator) -> str:
+    scoring = search.refit if isinstance(search.refit, str) else search.scoring
+    if scoring is None:
+        return name_of_own_score(search.estimator) or "the model's own score"
+    name = getattr(scoring, "name", scoring)
+    return name.removeprefix("neg_") if isinstance(name, str) else "a custom score"
 
 
 def _versions(kind: str) -> dict[str, str]:

@@ -58,6 +58,12 @@ def build_comparison(
 
 def _shared_metrics(runs: dict[str, Evidence]) -> list[str]:
     """The usual panel depends on what a model can predict."""
+    kinds = {name: one.study.data.scored.kind for name, one in runs.items()}
+    if len(set(kinds.values())) > 1:
+        raise ValueError(
+            f"The candidates read y as different kinds of outcome, {kinds}, so their "
+            "scores cannot be compared. Compare classifiers, or regressors."
+        )
     panels = {name: list(one.run.scores) for name, one in runs.items()}
     first, *others = panels.values()
     shared = [name for name in first if all(name in other for other in others)]
@@ -65,6 +71,7 @@ def _shared_metrics(runs: dict[str, Evidence]) -> list[str]:
         raise ValueError(
             f"The candidates have no metric in common: {panels}. Set scoring=."
         )
+    next(iter(runs.values())).run.scores[shared[0]].metric.check_rankable()
     return shared
 
 

@@ -120,6 +120,7 @@ def _protocol(result: OptimismResult) -> Facts:
     versions = (f"{name} {version}" for name, version in protocol.versions.items())
     further = {
         "Refitted": ", ".join(protocol.refitted_steps),
+        "Tuned": "; ".join(protocol.searches),
         "Not refitted": ", ".join(protocol.frozen_steps),
         "Shortcut": protocol.shortcut,
         "Versions": ", ".join(versions),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from skoptimism.diagnostics.causes import gist
+from skoptimism.diagnostics.causes import first_few, gist
 from skoptimism.reporting.protocol import Protocol
 
 if TYPE_CHECKING:
@@ -114,8 +114,8 @@ def _data(protocol: Protocol) -> str:
         positive = f"positive class {protocol.positive_class!r}"
         return f"{text}; {protocol.n_events:,} events ({positive})"
     if protocol.class_counts:
-        sizes = protocol.class_counts.values()
-        return f"{text}; {len(sizes)} classes, the smallest of {min(sizes):,} rows"
+        sizes = [f"{label!r} ({n:,})" for label, n in protocol.class_counts.items()]
+        return f"{text}; {len(sizes)} classes: {first_few(sizes, ', ', 8)}"
     if protocol.outcome == "survival" and protocol.landmark is None:
         return f"{text}; {protocol.n_events:,} events"
     return text

@@ -42,9 +42,12 @@ class Dataset:
         The resampling unit of each row; None if rows are drawn singly.
     split_groups : ndarray or None
         What group splitters inside the procedure are given.
+    renumbers_index : bool
+        Whether the copies in a pandas frame get labels of their own.
     """
 
     landmark: Landmark | None = None
+    renumbers_index = False
 
     def __init__(
         self, X: Rows, outcome: Outcome, groups: Array | None, pairwise: bool = False
@@ -61,7 +64,7 @@ class Dataset:
         return TrainingSet(X, y, np.arange(self.n_rows))
 
     def training_set(self, rows: Array) -> TrainingSet:
-        X = self._against(take(self.X, rows), rows)
+        X = self._shaped(take(self.X, rows), rows)
         return TrainingSet(X, take(self.outcome.y, rows), rows)
 
     def counts(self, rows: Array) -> Array:
@@ -73,15 +76,17 @@ class Dataset:
     ) -> Rows:
         """What a model is given to predict for some, or all, scored patients."""
         X = private_copy(self.X) if patients is None else take(self.X, patients)
-        return self._against(X, trained_on)
+        return self._shaped(X, trained_on)
 
     def scoring_input(self, trained_on: Array, patients: Array) -> tuple[Rows, Rows]:
         """The X and y with which a scorer of the user's is called."""
         X = self.prediction_input(trained_on, patients)
         return X, take(self.scored.y, patients)
 
-    def _against(self, X: Rows, trained_on: Array) -> Rows:
-        """A precomputed kernel has one column for each training row."""
+    def _shaped(self, X: Rows, trained_on: Array) -> Rows:
+        """As the model needs it: a kernel has one column for each training row."""
+        if self.renumbers_index:
+            return X.reset_index(drop=True)
         return X[:, trained_on] if self.pairwise else X
 
 

@@ -9,6 +9,7 @@ from sklearn.multioutput import ClassifierChain, RegressorChain
 from skoptimism._typing import Estimator
 from skoptimism.inputs.estimators import delegation_chain, is_a, named_estimators
 from skoptimism.resampling.dataset import Dataset, VisitDataset
+from skoptimism.resampling.labels import check_summary_ignores_ids
 from skoptimism.resampling.landmark import check_no_conflict
 from skoptimism.resampling.protection import can_replace_cv, cv_in_grids
 from skoptimism.resampling.splitters import (
@@ -41,6 +42,24 @@ def unprotected_steps(estimator: Estimator, n_rows: int) -> list[str]:
         for name, step in named_estimators(estimator)
         if type(step) not in STAND_INS and _splits_without_cv(step, n_rows)
     ]
+
+
+def hidden_splits(fitted: Estimator) -> list[str]:
+    """Steps that made a search or a `*CV` model of their own while they were fitted."""
+    steps = (
+        step for link in delegation_chain(fitted) for step in named_estimators(link)
+    )
+    return [
+        name
+        for name, step in steps
+        if not type(step).__module__.startswith(("sklearn.", "sksurv."))
+        and not _has_split(step)
+        and _has_split(vars(step))
+    ]
+
+
+def _has_split(value: Any) -> bool:
+    return any("cv" in vars(step) for _, step in named_estimators(value))
 
 
 def steps_ignoring_groups(estimator: Estimator, n_rows: int) -> list[str]:
@@ -91,6 +110,7 @@ def check_procedure(estimator: Estimator, data: Dataset) -> None:
             # The model checks this too, but it is not told the patients' real ids.
             scored = data.visits.patient[data.scored_rows]
             check_no_conflict(data.visits.history(scored), data.landmark)
+        check_summary_ignores_ids(estimator, data)
         _check_reads_visits(estimator)
         _check_visit_level_splits(estimator)
 

@@ -4,7 +4,7 @@ from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 
 from skoptimism._typing import Estimator, Rows
-from skoptimism.inputs.estimators import delegation_chain
+from skoptimism.inputs.estimators import delegation_chain, transformed
 
 SEARCHES = (GridSearchCV, RandomizedSearchCV)
 
@@ -30,13 +30,6 @@ def last_step_input(fitted: Estimator, X: Rows) -> Rows:
             X = transformed(link.steps[:-1], X)
         elif type(link) not in SEARCHES:
             X = link.summarise(X).reset_index(drop=True)
-    return X
-
-
-def transformed(steps: list[tuple[str, Estimator]], X: Rows) -> Rows:
-    """A slice of a pipeline would not do: it rejects a stateless step as unfitted."""
-    for _, step in steps:
-        X = X if step in (None, "passthrough") else step.transform(X)
     return X
 
 

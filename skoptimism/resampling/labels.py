@@ -1,0 +1,66 @@
+"""Procedures that read the labels of rows or patients, which copies share."""
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from skoptimism._typing import Array, Estimator
+from skoptimism.inputs.estimators import (
+    delegation_chain,
+    is_a,
+    transformed,
+    without_search,
+)
+from skoptimism.inputs.rows import hash_rows
+from skoptimism.resampling.dataset import Dataset, VisitDataset
+
+
+def needs_unique_index(fitted: Estimator, data: Dataset) -> bool:
+    """Whether preprocessing joins on the index, without reading what it says.
+
+    Such a join multiplies copies that share a label. Any other procedure keeps the
+    labels, since it may look things up by them.
+    """
+    pipeline = without_search(fitted)
+    is_frame = isinstance(data.X, pd.DataFrame) and data.landmark is None
+    if not (is_frame and isinstance(pipeline, Pipeline)):
+        return False
+
+    def output(X: pd.DataFrame) -> list[int] | None:
+        try:
+            return hash_rows(transformed(pipeline.steps[:-1], X.copy())).tolist()
+        except Exception:
+            return None
+
+    few = data.X.iloc[np.arange(data.n_rows)[:10].repeat(2)]
+    if len(output(few) or ()) == len(few):
+        return False
+    relabelled = output(data.X.set_axis(np.arange(data.n_rows)[::-1]))
+    return relabelled is not None and relabelled == output(data.X)
+
+
+def check_summary_ignores_ids(estimator: Estimator, data: VisitDataset) -> None:
+    """Patients get fresh ids, under which a look-up would find somebody else."""
+    model = next(
+        step for step in delegation_chain(estimator) if not is_a(step, "BaseSearchCV")
+    )
+    if not is_a(model, "LandmarkModel") or model.summary is None:
+        return
+    real = model.summarise(data.visits.history(data.visits.patient[data.scored_rows]))
+    try:
+        fresh = model.summarise(data.prediction_input(data.scored_rows))
+    except (LookupError, AttributeError, TypeError):
+        fresh = real.iloc[:0]
+    if not np.array_equal(_content(real), _content(fresh)):
+        raise ValueError(
+            "The LandmarkModel's summary depends on the values of the patient ids, and "
+            "every drawn patient gets a fresh id. Merge any baseline columns into X "
+            "beforehand, and use the id only to group the visits."
+        )
+
+
+def _content(table: pd.DataFrame) -> Array:
+    """Its rows in no particular order, without any column that is the id itself."""
+    ids = table.index.tolist()
+    is_id = [column.tolist() == ids for _, column in table.items()]
+    return np.sort(hash_rows(table.loc[:, np.logical_not(is_id)]))
