@@ -16,8 +16,9 @@ _TITLES = {
     ".632": "The .632 estimate",
     ".632+": "The .632+ estimate",
     "oob": "The out-of-bag estimate",
+    "blend": "A blend of the out-of-bag and .632+ estimates",
 }
-METHODS = ("auto", *_TITLES)
+METHODS = ("auto", "harrell", ".632", ".632+", "oob")
 
 
 @dataclass(frozen=True)
@@ -53,16 +54,16 @@ class Correction:
 
 
 def correct(run: Run, method: str, confidence_level: float) -> Correction:
-    """Correct every metric and curve of a run by one of `METHODS`."""
+    """Correct every metric and curve of a run by one of `METHODS`, or "blend"."""
     with np.errstate(all="ignore"):  # undefined values travel as NaN
         verdict = judge(run)
         used = method
         if method == "auto":
-            used = "oob" if verdict.memorises else "harrell"
+            used = "blend" if verdict.memorises else "harrell"
         estimates = {}
         for name, scores in run.scores.items():
             estimators = Estimators(scores)
-            own = _supported(estimators, used) if method == "auto" else used
+            own = _supported(estimators, used) if method in ("auto", "blend") else used
             estimates[name] = _estimate(run, estimators, own, confidence_level)
         weight = _curve_weight(run, used)
         curves = {name: correct_curve(one, weight) for name, one in run.curves.items()}
@@ -73,10 +74,22 @@ def correct(run: Run, method: str, confidence_level: float) -> Correction:
 
 
 def _supported(estimators: Estimators, method: str) -> str:
-    """Out-of-bag for a metric that is mostly undefined on the training rows."""
-    wanted, oob = estimators.by(method), estimators.oob
-    is_lacking = not np.isfinite(wanted.value) or 2 * wanted.n_valid < oob.n_valid
-    return "oob" if is_lacking and oob.n_valid else method
+    """The method that "auto" chose, or out-of-bag for a metric that it cannot serve."""
+    if method == "blend":
+        return "blend" if _can_blend(estimators) else "oob"
+    harrell, oob = estimators.by("harrell"), estimators.oob
+    is_lacking = not np.isfinite(harrell.value) or 2 * harrell.n_valid < oob.n_valid
+    return "oob" if is_lacking and oob.n_valid else "harrell"
+
+
+def _can_blend(estimators: Estimators) -> bool:
+    # A memoriser's calibration on its own rows is wild, so it gets no weight.
+    if estimators.metric.direction == 0 or estimators.metric.distance is not None:
+        return False
+    try:
+        return bool(np.isfinite(estimators.by("blend").value))
+    except Exception:  # a user's scorer may refuse rows paired with other outcomes
+        return False
 
 
 def _estimate(run: Run, estimators: Estimators, method: str, level: float) -> Estimate:
@@ -90,8 +103,8 @@ def _estimate(run: Run, estimators: Estimators, method: str, level: float) -> Es
         oob=estimators.oob.value,
         optimism=sign * (estimators.apparent - corrected.value),
         corrected=corrected.value,
-        ci_low=float(low),
-        ci_high=float(high),
+        ci_low=low,
+        ci_high=high,
         mc_error=corrected.mc_error,
         method=method,
         n_valid=corrected.n_valid,
@@ -102,7 +115,7 @@ def _estimate(run: Run, estimators: Estimators, method: str, level: float) -> Es
 
 def _curve_weight(run: Run, method: str) -> float | None:
     if method != ".632+":
-        return {"harrell": None, ".632": IN_BAG, "oob": 1.0}[method]
+        return {"harrell": None, ".632": IN_BAG, "oob": 1.0, "blend": 1.0}[method]
     # A curve has no overfitting rate of its own, so it takes the model's.
     seen = witness(run)
     return oob_weight(seen.overfitting_rate if seen else 0)
@@ -117,5 +130,7 @@ def _reason(
         doubt = f", but it is likely to flatter: {verdict.evidence}" if doubted else ""
         return f"{opening}, as requested{doubt}."
     others = [name for name, one in estimates.items() if one.method != used]
-    aside = f"; out-of-bag values stand in for {', '.join(others)}" if others else ""
+    aside = ""
+    if others and used == "harrell":
+        aside = f"; out-of-bag values stand in for {', '.join(others)}"
     return f"{opening} because {verdict.evidence}{aside}."

@@ -1,14 +1,22 @@
-"""Whether a run shows that Harrell's estimate cannot be trusted."""
+"""Whether a run shows that Harrell's estimate cannot be trusted.
+
+The *drop* is how far a metric falls from its apparent to its out-of-bag value. For a
+regular parametric model Harrell's optimism is two thirds of it. The share shrinks as
+a learner memorises, because `test` holds the rows that the model was trained on.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from skoptimism.correction.averaging import finite_variance
 from skoptimism.correction.methods import Estimators
 from skoptimism.engine.run import Run
 
-MIN_SHARE = 0.6
-MAX_DROP = 0.16
+_MIN_SHARE = 0.6
+# With too few events the share stays near two thirds, yet Harrell's flatters by up to
+# 0.3 of the drop. Ten events a parameter on pure noise give a drop of about 0.13.
+_MAX_DROP = 0.16
 
 
 class Verdict(NamedTuple):
@@ -30,19 +38,27 @@ def judge(run: Run) -> Verdict:
     seen = witness(run)
     if seen is None:
         return Verdict(False, "the run has no out-of-bag score to show memorising")
-    sign = seen.metric.direction
-    drop, gap = sign * (seen.apparent - seen.oob.value), sign * seen.gap.value
-    is_probe = seen.scores is run.probe
+    sign, is_probe = seen.metric.direction, seen.scores is run.probe
+    drop, optimism = sign * (seen.apparent - seen.oob.value), sign * seen.gap.value
     name = "discrimination" if is_probe else seen.metric.name
     fall = f"{name} goes from {seen.apparent:.3g} to {seen.oob.value:.3g} out of bag"
-    influence = seen.gap.influence + MIN_SHARE * seen.oob.influence
-    error = influence.std() / np.sqrt(len(influence))
-    if drop > 0 and gap + 2 * error < MIN_SHARE * drop:
+    if _exceeds_noise(seen, drop) and _is_small_share(seen, optimism, drop):
+        missed = f"{fall}, and Harrell's optimism is {optimism / drop:.0%} of that"
+        return Verdict(True, f"the model memorises its training rows ({missed})")
+    # Least squares has no such limit: there Harrell's stays the better estimate.
+    if is_probe and "events" in run.draws and drop > _MAX_DROP:
         return Verdict(
-            True,
-            f"the model memorises its training rows ({fall}, and Harrell's optimism "
-            f"is only {gap / drop:.0%} of that change)",
+            True, f"the model overfits more than Harrell's method can correct ({fall})"
         )
-    if is_probe and drop > MAX_DROP:
-        return Verdict(True, f"the model overfits too much for Harrell's ({fall})")
     return Verdict(False, "the run shows no sign that the model memorises its rows")
+
+
+def _exceeds_noise(seen: Estimators, drop: float) -> bool:
+    """A share of a tiny drop says nothing: few groups or a ceiling distort it."""
+    return bool(drop > np.sqrt(finite_variance(seen.oob_values)))
+
+
+def _is_small_share(seen: Estimators, optimism: float, drop: float) -> bool:
+    influence = seen.gap.influence + _MIN_SHARE * seen.oob.influence
+    mc_error = influence.std() / np.sqrt(len(influence))
+    return bool(optimism + 2 * mc_error < _MIN_SHARE * drop)

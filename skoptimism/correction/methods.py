@@ -27,16 +27,22 @@ class Estimators:
             return self.gap.mapped(self.apparent - self.gap.value, -1)
         if method == "oob":
             return self.oob
-        value = self.apparent + IN_BAG * (self.oob.value - self.apparent)
         if method == ".632":
-            return self.oob.mapped(value, IN_BAG)
-        rate = self.overfitting_rate
+            return self.oob.mapped(*self._point_632(0))
+        value, slope = self._point_632(self.overfitting_rate)
+        if method == ".632+":
+            return self.oob.mapped(value, slope)
+        # "blend": for a memoriser, out-of-bag errs low and .632+ errs high.
+        return self.oob.mapped((value + self.oob.value) / 2, (slope + 1) / 2)
+
+    def _point_632(self, rate: float) -> tuple[float, float]:
+        """Efron and Tibshirani's (1997) estimate, and its derivative in `oob`."""
+        value = self.apparent + IN_BAG * (self.oob.value - self.apparent)
         if rate == 0:
-            return self.oob.mapped(value, IN_BAG)
-        # Efron and Tibshirani (1997), equation 32.
+            return value, IN_BAG
         weight = oob_weight(rate)
         value += (weight - IN_BAG) * rate * (self.no_information - self.apparent)
-        return self.oob.mapped(value, IN_BAG if rate == 1 else weight**2 / IN_BAG)
+        return value, IN_BAG if rate == 1 else weight**2 / IN_BAG
 
     @cached_property
     def train(self) -> Average:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from skoptimism.correction import AUTO_CAP
+from skoptimism.correction.intervals import SPREAD_SHARE
 from skoptimism.correction.stopping import AUTO_TOLERANCE
 from skoptimism.reporting.protocol import Protocol
 from skoptimism.reporting.result import OptimismResult
@@ -18,6 +19,12 @@ _METHODS = {
     "oob": (
         "Corrected performance is the out-of-bag estimate: the mean performance of "
         "the refitted models on the {unit}s left out of their samples."
+    ),
+    "blend": (
+        "Corrected performance is the mean of two estimates: the out-of-bag estimate, "
+        "which is the mean performance of the refitted models on the {unit}s left out "
+        "of their samples, and the .632+ estimate. Curves, measures of calibration and "
+        "any measure with no .632+ value take the out-of-bag estimate alone."
     ),
     ".632": (
         "Corrected performance is the .632 estimate, which gives a weight of 0.632 to "
@@ -152,8 +159,9 @@ def _uncertainty(result: OptimismResult) -> Iterator[str]:
     if result.table["ci_low"].notna().any():
         yield (
             f"The {100 * result.protocol.confidence_level:g}% confidence intervals "
-            "are normal intervals around the corrected values, based on the standard "
-            "deviation of the out-of-bag scores."
+            "are t intervals around the corrected values, with a standard error of "
+            f"{SPREAD_SHARE} standard deviations of the out-of-bag scores, combined "
+            "with the Monte Carlo error."
         )
 
 
