@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from skoptimism._typing import Array, Estimator
+from skoptimism._typing import Estimator
 from skoptimism.inputs.estimators import (
     delegation_chain,
     is_a,
@@ -51,7 +51,7 @@ def check_summary_ignores_ids(estimator: Estimator, data: VisitDataset) -> None:
         fresh = model.summarise(data.prediction_input(data.scored_rows))
     except (LookupError, AttributeError, TypeError):
         fresh = real.iloc[:0]
-    if not np.array_equal(_content(real), _content(fresh)):
+    if not _same_rows(real, fresh):
         raise ValueError(
             "The LandmarkModel's summary depends on the values of the patient ids, and "
             "every drawn patient gets a fresh id. Merge any baseline columns into X "
@@ -59,8 +59,10 @@ def check_summary_ignores_ids(estimator: Estimator, data: VisitDataset) -> None:
         )
 
 
-def _content(table: pd.DataFrame) -> Array:
-    """Its rows in no particular order, without any column that is the id itself."""
-    ids = table.index.tolist()
-    is_id = [column.tolist() == ids for _, column in table.items()]
-    return np.sort(hash_rows(table.loc[:, np.logical_not(is_id)]))
+def _same_rows(real: pd.DataFrame, fresh: pd.DataFrame) -> bool:
+    """In any order, and apart from a column that merely repeats the id."""
+    if real.shape != fresh.shape:
+        return False
+    kept = [column.tolist() != fresh.index.tolist() for _, column in fresh.items()]
+    one, other = (np.sort(hash_rows(table.loc[:, kept])) for table in (real, fresh))
+    return np.array_equal(one, other)
