@@ -1,6 +1,7 @@
 """The one engine behind the scorer, the drop-ins and `compare`."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
@@ -11,17 +12,16 @@ from skoptimism._typing import Estimator, Rows
 from skoptimism.correction import (
     AUTO_START,
     METHODS,
-    Correction,
     correct,
     resamples_needed,
 )
+from skoptimism.diagnostics import Evidence
 from skoptimism.engine.cache import check_cache, replicate_cache
 from skoptimism.engine.capture import captured_warnings, one_blas_thread
-from skoptimism.engine.preparation import FullFit, check_estimator, set_up
+from skoptimism.engine.preparation import check_estimator, set_up
 from skoptimism.engine.progress import Progress
 from skoptimism.engine.run import Run
 from skoptimism.engine.runner import run_replicates
-from skoptimism.engine.study import Study
 from skoptimism.engine.tally import Tally
 from skoptimism.exceptions import WorkerDiedError
 from skoptimism.metrics._predictions import landmark_of
@@ -32,11 +32,10 @@ from skoptimism.resampling.landmark import Landmark
 
 
 @dataclass(frozen=True)
-class Analysis:
-    study: Study
-    full: FullFit
-    run: Run
-    correction: Correction
+class Analysis(Evidence):
+    """A finished run; `extended(B)` goes on from it to a larger B."""
+
+    extended: Callable[[int], "Analysis"]
 
 
 def analyse(
@@ -83,17 +82,21 @@ def analyse(
     )
     study = replace(study, raise_errors=raise_errors, keep_estimators=keep_estimators)
     cache, tally = replicate_cache(memory, study, full), Tally(study, full)
-    target = study.draws.n_resamples or AUTO_START
-    with Progress(verbose) as progress, one_blas_thread(), captured_warnings():
-        while len(tally.replicates) < target:
-            numbers = range(len(tally.replicates), target)
-            _extend(tally, numbers, n_jobs=n_jobs, cache=cache, progress=progress)
-            run = tally.run()
-            _check_any_succeeded(run)
-            correction = correct(run, method, confidence_level)
-            if study.draws.n_resamples is None:
-                target = resamples_needed(run, correction)
-    return Analysis(study, full, run, correction)
+
+    def run_to(target: int, is_auto: bool = False) -> Analysis:
+        with Progress(verbose) as progress, one_blas_thread(), captured_warnings():
+            while len(tally.replicates) < target:
+                numbers = range(len(tally.replicates), target)
+                _extend(tally, numbers, n_jobs=n_jobs, cache=cache, progress=progress)
+                run = tally.run()
+                _check_any_succeeded(run)
+                correction = correct(run, method, confidence_level)
+                if is_auto:
+                    target = resamples_needed(run, correction)
+        return Analysis(study, full, run, correction, run_to)
+
+    fixed = study.draws.n_resamples
+    return run_to(fixed or AUTO_START, is_auto=fixed is None)
 
 
 def _extend(tally: Tally, numbers: range, **options: Any) -> None:

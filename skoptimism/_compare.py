@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from skoptimism._analysis import Analysis, analyse
 from skoptimism._typing import Estimator, Rows
 from skoptimism.correction import correct
-from skoptimism.diagnostics import Evidence
+from skoptimism.diagnostics.causes import first_few
 from skoptimism.engine.preparation import check_estimator
 from skoptimism.engine.study import describe
 from skoptimism.metrics import Metric
@@ -107,20 +106,11 @@ def compare(
         random_state=as_seed(random_state),
         verbose=verbose,
     )
-    if isinstance(resamples, str) and len(candidates) > 1:
-        analyses, errors = _analyse_to_one_size(candidates, run, memory)
-    else:
-        analyses, errors = _analyse_each(candidates, run)
+    analyses, errors = _analyse_each(candidates, run)
     _check_any_succeeded(analyses, errors)
-    analyses, reason = _by_one_method(analyses)
-    comparison = build_comparison(
-        {
-            name: Evidence(a.study, a.full, a.run, a.correction)
-            for name, a in analyses.items()
-        },
-        reason,
-        {name: describe(error) for name, error in errors.items()},
-    )
+    analyses, reason = _by_one_method(_to_one_size(analyses))
+    causes = {name: describe(error) for name, error in errors.items()}
+    comparison = build_comparison({**analyses}, reason, causes)
     warn_of_candidates(comparison)
     return comparison
 
@@ -154,12 +144,9 @@ def _repeatable(resamples: Any) -> Any:
     return list(resamples) if isinstance(resamples, Iterator) else resamples
 
 
-_Outcomes = tuple[dict[str, Analysis], dict[str, Exception]]
-
-
 def _analyse_each(
     candidates: Mapping[str, Estimator], run: Callable[..., Analysis]
-) -> _Outcomes:
+) -> tuple[dict[str, Analysis], dict[str, Exception]]:
     analyses, errors = {}, {}
     for name, estimator in candidates.items():
         try:
@@ -169,23 +156,13 @@ def _analyse_each(
     return analyses, errors
 
 
-def _analyse_to_one_size(
-    candidates: Mapping[str, Estimator], run: Callable[..., Analysis], memory: Any
-) -> _Outcomes:
-    """Let each find its own B, then take all to the largest, repeating no replicate."""
-    with TemporaryDirectory() as folder:
-        run = partial(run, memory=folder if memory is None else memory)
-        analyses, errors = _analyse_each(candidates, run)
-        sizes = {name: len(done.run.replicates) for name, done in analyses.items()}
-        largest = max(sizes.values(), default=0)
-        short = {name: candidates[name] for name in sizes if sizes[name] < largest}
-        longer, later_errors = _analyse_each(short, partial(run, resamples=largest))
-    for name, done in longer.items():
-        draws = analyses[name].study.draws  # which record that B was found by "auto"
-        analyses[name] = replace(done, study=replace(done.study, draws=draws))
-    for name in later_errors:
-        del analyses[name]
-    return analyses, errors | later_errors
+def _to_one_size(analyses: dict[str, Analysis]) -> dict[str, Analysis]:
+    """With resamples="auto", each has stopped at a B of its own."""
+    largest = max(done.n_resamples for done in analyses.values())
+    return {
+        name: done.extended(largest) if done.n_resamples < largest else done
+        for name, done in analyses.items()
+    }
 
 
 def _check_any_succeeded(
@@ -205,20 +182,23 @@ def _by_one_method(analyses: dict[str, Analysis]) -> tuple[dict[str, Analysis], 
 
     Each method has its own bias, which would pass for a difference between models.
     """
-    name = max(analyses, key=lambda name: analyses[name].correction.memorises)
-    leading = analyses[name].correction
-    if not leading.memorises:
-        if leading.requested != "auto":
-            return analyses, leading.reason
+    doubted = [name for name, done in analyses.items() if done.correction.memorises]
+    first = analyses[(doubted or list(analyses))[0]].correction
+    if first.requested != "auto":
+        return analyses, first.reason
+    if not doubted:
         return analyses, (
             "Harrell's correction was used because no candidate shows signs of "
             "memorising its rows."
         )
-    reason = f"All candidates are corrected like {name!r}: {leading.reason}"
-    alike = dict(analyses)
-    for other, done in analyses.items():
-        if done.correction.method != leading.method:
-            correction = correct(done.run, leading.method, leading.confidence_level)
-            correction = replace(correction, reason=reason, requested=leading.requested)
-            alike[other] = replace(done, correction=correction)
+    # Any weight on the apparent value would still favour the one that memorises.
+    reason = (
+        "The out-of-bag estimate was used for all candidates because Harrell's cannot "
+        f"be trusted for {first_few([repr(name) for name in doubted], ', ')}."
+    )
+    alike = {}
+    for name, done in analyses.items():
+        correction = correct(done.run, "oob", first.confidence_level)
+        correction = replace(correction, reason=reason, requested="auto")
+        alike[name] = replace(done, correction=correction)
     return alike, reason

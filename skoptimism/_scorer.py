@@ -153,7 +153,7 @@ class OptimismCorrectedScorer(MetaEstimatorMixin, BaseEstimator):
         options = self.get_params(deep=False)
         done = analyse(X=X, y=y, groups=groups, params=params, **options)
         self.estimator_ = done.full.estimator
-        self.result_ = build_result(done.study, done.full, done.run, done.correction)
+        self.result_ = build_result(done)
         self.corrected_score_ = float(self.result_.table["corrected"].iloc[0])
         warn_once(self.result_)
         return self

@@ -141,7 +141,7 @@ memory, random_state
         keep_estimators=return_estimator,
     )
     kept = _complete_replicates(done, must_be_all=error_score == "raise")
-    result = build_result(done.study, done.full, done.run, done.correction)
+    result = build_result(done)
     warn_once(result, failures=False)
     return _arrays(done, kept, return_train_score, return_estimator, return_indices)
 

@@ -1,19 +1,14 @@
 """From a corrected run to its result."""
 
-from skoptimism.correction import Correction
 from skoptimism.diagnostics import Evidence, diagnose
-from skoptimism.engine.preparation import FullFit
-from skoptimism.engine.run import Run
-from skoptimism.engine.study import Study
 from skoptimism.reporting import tables
 from skoptimism.reporting.protocol import record_protocol
 from skoptimism.reporting.result import OptimismResult
 
 
-def build_result(
-    study: Study, full: FullFit, run: Run, correction: Correction
-) -> OptimismResult:
-    evidence = Evidence(study, full, run, correction)
+def build_result(evidence: Evidence) -> OptimismResult:
+    study, full = evidence.study, evidence.full
+    run, correction = evidence.run, evidence.correction
     return OptimismResult(
         table=tables.estimates(correction),
         method=correction.method,

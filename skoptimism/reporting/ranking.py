@@ -36,10 +36,7 @@ def build_comparison(
     metrics = _shared_metrics(runs)
     runs = _best_first(runs, metrics[0])
     best_name, best = next(iter(runs.items()))
-    results = {
-        name: build_result(one.study, one.full, one.run, one.correction)
-        for name, one in runs.items()
-    }
+    results = {name: build_result(one) for name, one in runs.items()}
     score, win_rates = repeat_selection(list(_on(metrics[0], runs).values()))
     return Comparison(
         table=_table(results, metrics, win_rates, errors),
