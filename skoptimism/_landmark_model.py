@@ -225,9 +225,9 @@ class LandmarkModel(MetaEstimatorMixin, BaseEstimator):
 
 
 def _last_values(history: pd.DataFrame, landmark: Landmark) -> pd.DataFrame:
-    measurements = history.drop(columns=[landmark.visit_time])
-    table = measurements.groupby(landmark.subject).last()
-    for name in table.columns[table.dtypes == np.dtype(object)]:
+    table = history.groupby(landmark.subject).last()
+    del table[landmark.visit_time]
+    for name in table.columns[table.dtypes.to_numpy() == np.dtype(object)]:
         # pandas leaves None where nothing was measured, and imputers look for NaN.
         table[name] = table[name].where(table[name].notna(), np.nan)
     return table

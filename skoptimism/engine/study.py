@@ -63,7 +63,7 @@ class Study:
 
     def _refit(self, rows: Array, number: int) -> tuple[Estimator, Array]:
         training = cache(lambda: self.data.training_set(rows))
-        trained_on = rows if self.data.landmark is None else training().rows
+        trained_on = self.data.training_rows(rows)
         params = take_params(self.fit_params, trained_on, self.data.n_rows)
 
         def protect() -> Estimator:

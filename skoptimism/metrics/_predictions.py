@@ -110,11 +110,12 @@ class Predictions:
             return self.ranking()
         return self.response("predict")
 
-    def _input(self) -> Rows:
+    def _input(self, patients: Array | None = None) -> Rows:
         if isinstance(self.model, NewtonModel) and self.model.known_input is not None:
-            return self.model.known_input
+            known = self.model.known_input
+            return known if patients is None else known[patients]
         # Anew for each call, since a step may overwrite what it is given.
-        return self.data.prediction_input(self.trained_on)
+        return self.data.prediction_input(self.trained_on, patients)
 
     def _predict(self, method: str) -> Array:
         outcome = self.data.scored
@@ -150,7 +151,7 @@ class Predictions:
         n = len(self.data.scored)
         n_chunks = min(n * len(self.trained_on) // _MAX_CURVE_VALUES + 1, n)
         for patients in np.array_split(np.arange(n), n_chunks):
-            yield self.data.prediction_input(self.trained_on, patients)
+            yield self._input(patients)
 
 
 def offers(model: Estimator, method: str) -> bool:

@@ -67,6 +67,10 @@ class Dataset:
         X = self._shaped(take(self.X, rows), rows)
         return TrainingSet(X, take(self.outcome.y, rows), rows)
 
+    def training_rows(self, rows: Array) -> Array:
+        """The `rows` of that training set, without building it."""
+        return rows
+
     def counts(self, rows: Array) -> Array:
         """How many copies of each scored patient a draw holds."""
         return np.bincount(rows, minlength=self.n_rows)
@@ -124,8 +128,10 @@ class VisitDataset(Dataset):
         return self._complete_records(np.arange(len(self.visits.ids)))
 
     def training_set(self, rows: Array) -> TrainingSet:
-        is_first = self.visits.first_row[self.visits.patient[rows]] == rows
-        return self._complete_records(self._patient[rows[is_first]])
+        return self._complete_records(self._drawn_patients(rows))
+
+    def training_rows(self, rows: Array) -> Array:
+        return self._rows_and_fresh_ids(self._drawn_patients(rows))[0]
 
     def counts(self, rows: Array) -> Array:
         return super().counts(rows)[self.scored_rows]
@@ -138,6 +144,10 @@ class VisitDataset(Dataset):
     def scoring_input(self, trained_on: Array, patients: Array) -> tuple[Rows, Rows]:
         X, rows = self._histories(trained_on, patients)
         return X, self.outcome.y[rows]
+
+    def _drawn_patients(self, rows: Array) -> Array:
+        is_first = self.visits.first_row[self.visits.patient[rows]] == rows
+        return self._patient[rows[is_first]]
 
     def _complete_records(self, patients: Array) -> TrainingSet:
         rows, ids = self._rows_and_fresh_ids(patients)

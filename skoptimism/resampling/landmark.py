@@ -168,9 +168,10 @@ class Visits:
 def check_no_conflict(history: pd.DataFrame, landmark: Landmark) -> None:
     """Two values at one time have no last one, other than by the order of rows."""
     visit = [landmark.subject, landmark.visit_time]
-    repeated = history[history.duplicated(visit, keep=False)]
-    if repeated.empty:
+    subject, time = (history[name].to_numpy() for name in visit)
+    if not ((subject[1:] == subject[:-1]) & (time[1:] == time[:-1])).any():
         return
+    repeated = history[history.duplicated(visit, keep=False)]
     n_values = repeated.groupby(visit, observed=True).nunique()
     conflicts = np.argwhere(n_values.to_numpy() > 1)
     if len(conflicts):

@@ -51,10 +51,11 @@ class Shortcut(Protocol):
 
 @dataclass(frozen=True)
 class _FromCounts:
-    """A linear model on its own, for which a draw is only a count for each row."""
+    """A linear model whose inputs no draw changes, so that a draw is only counts."""
 
     model: Estimator
     design: Design
+    data: Dataset
     name = "Newton's method"
 
     def fit(self, training: Any, rows: Array, protect: Any, params: Any) -> Estimator:
@@ -62,7 +63,7 @@ class _FromCounts:
         model: Estimator = object.__new__(type(self.model))
         model.__dict__.update(vars(self.model))
         try:
-            self.design.fit(model, np.bincount(rows, minlength=len(self.design.X)))
+            self.design.fit(model, self.data.counts(rows))
         except SteppingAside:
             return None
         model.known_input = self.design.X
@@ -109,8 +110,8 @@ def find_shortcut(
     # Whatever goes wrong in a trial only rules that shortcut out.
     with captured_warnings(), suppress(Exception):
         model, design = _try_stand_in(estimator, fitted, data, fit_params)
-        if last_step(estimator) is estimator and data.landmark is None:
-            return _FromCounts(model, design)
+        if _has_fixed_inputs(estimator, data):
+            return _FromCounts(model, design, data)
         stand_in = type(model) if _pays_from_zero(last_step(fitted), design) else None
     with captured_warnings(), suppress(Exception):
         everything = data.everything()
@@ -120,6 +121,13 @@ def find_shortcut(
             _with_stand_in(trial, stand_in), fitted, everything.X, everything.y, params
         )
     return _WithinProcedure(stand_in, search) if stand_in or search else None
+
+
+def _has_fixed_inputs(estimator: Estimator, data: Dataset) -> bool:
+    """The model stands alone, or behind the last values at a landmark."""
+    if class_path(estimator) == "skoptimism.LandmarkModel":
+        return estimator.summary is None and last_step(estimator) is estimator.estimator
+    return last_step(estimator) is estimator and data.landmark is None
 
 
 def _try_stand_in(
