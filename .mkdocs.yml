@@ -5,6 +5,7 @@ theme:
 nav:
   - index.md
   - how-it-works.md
+  - study.md
   - methods.md
   - metrics.md
   - procedures.md
