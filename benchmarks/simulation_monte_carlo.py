@@ -19,21 +19,23 @@ def one_run(estimator, X, y, seed):
     scorer = OptimismCorrectedScorer(estimator, scoring="roc_auc", random_state=seed)
     result = scorer.fit(X, y).result_
     row = result.table.iloc[0]
-    return row["optimism"], result.replicates["optimism"].mean(), row["mc_error"]
+    plain = result.replicates["optimism"].mean()
+    return row["apparent"] - row["harrell"], plain, row["mc_error"], result.memorises
 
 
 def measure(scenario, n):
     X, y, _ = scenario.sample(n, np.random.default_rng(0))
     runs = [one_run(scenario.estimator, X, y, seed) for seed in range(N_SEEDS)]
-    controlled, plain, stated = np.transpose(runs)
+    controlled, plain, stated, switched = np.transpose(runs)
     shift = controlled - plain
     return {
         "n": n,
-        "optimism": f"{controlled.mean():.5f}",
+        "Harrell's optimism": f"{controlled.mean():.5f}",
         "less the plain mean": f"{shift.mean():+.5f} ± {pd.Series(shift).sem():.5f}",
         "variance cut": f"{plain.var() / controlled.var():.0f}x",
         "real error": f"{controlled.std(ddof=1):.5f}",
-        "stated error": f"{stated.mean():.5f}",
+        "stated error": f"{stated[switched == 0].mean():.5f}",
+        "seeds that left Harrell's": f"{switched.sum():.0f}",
     }
 
 

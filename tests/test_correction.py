@@ -246,6 +246,12 @@ def test_the_interval_matches_a_hand_calculation():
     assert_allclose([one.ci_low, one.ci_high], [0.7 - reach, 0.7 + reach], rtol=1e-6)
 
 
+def test_the_interval_of_a_calibration_value_comes_from_train_less_test():
+    one = estimate(scores(SLOPE, 1, [1] * 3, [0.8, 0.9, 1], [NAN] * 3), "harrell")
+    reach = 4.302653 * np.sqrt(0.1**2 + 0.1**2 + 0.1**2 / 3)  # spread, optimism, MC
+    assert_allclose([one.ci_low, one.ci_high], [0.9 - reach, 0.9 + reach], rtol=1e-6)
+
+
 def test_few_units_widen_the_interval():
     one = noisy(SLOPE, 1, 1, 0.9, 0.85)
     few, many = estimate(one, "oob", units=6), estimate(one, "oob", units=600)
@@ -282,7 +288,7 @@ def test_curves_are_corrected_pointwise_where_replicates_reach(method, expected)
     ],
 )
 def test_auto_resamples_grow_until_the_error_is_small_or_the_cap(gap_sd, B, expected):
-    one = noisy(SLOPE, 1, 1, 0.9, 0.85, B=B)
+    one = noisy(LOSS, 1, 1, 0.9, 0.85, B=B)
     train = one.test + np.random.default_rng(0).normal(0.1, gap_sd, B)
     run = run_of(replace(one, train=train))
     assert resamples_needed(run, correct(run, "harrell", 0.95)) == expected

@@ -129,6 +129,13 @@ def test_intervals_cover_the_fitted_models_true_auc():
     assert np.mean(widths) < 1.6 * 2 * 1.96 * np.sqrt(np.mean(np.square(errors)))
 
 
+def test_the_interval_of_a_mean_residual_is_the_textbook_one():
+    X, y = simulate("continuous", 400, 3, 1)  # residuals have unit variance
+    options = {"scoring": "calibration_in_the_large", "resamples": 200}
+    row = first_row(LinearRegression(), X, y, **options)
+    assert row["ci_high"] - row["ci_low"] == pytest.approx(2 * 1.96 / 20, rel=0.15)
+
+
 @pytest.mark.parametrize("grouped", [False, True])
 @pytest.mark.parametrize(
     ("model", "kind", "options"),

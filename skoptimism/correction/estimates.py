@@ -94,7 +94,7 @@ def _can_blend(estimators: Estimators) -> bool:
 
 def _estimate(run: Run, estimators: Estimators, method: str, level: float) -> Estimate:
     corrected = estimators.by(method)
-    low, high = interval(run, estimators, corrected, level)
+    low, high = interval(run, estimators, method, level)
     sign = estimators.metric.direction or 1
     return Estimate(
         apparent=estimators.apparent,

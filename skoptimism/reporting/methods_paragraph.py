@@ -163,6 +163,16 @@ def _uncertainty(result: OptimismResult) -> Iterator[str]:
             f"{SPREAD_SHARE} standard deviations of the out-of-bag scores, combined "
             "with the Monte Carlo error."
         )
+    by_gaps = [
+        name
+        for name, method in result.table.dropna(subset="ci_low")["method"].items()
+        if method == "harrell" and result.protocol.directions[name] == 0
+    ]
+    if by_gaps:
+        yield (
+            f"For {_listed(by_gaps)}, the root mean square of the replicates' "
+            "optimism took the place of the out-of-bag spread."
+        )
 
 
 def _failures(result: OptimismResult) -> str:
