@@ -1,6 +1,5 @@
 """What a run is made of: plain records that hold no estimator and no X."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -95,7 +94,3 @@ class Run:
     replicates: list[Replicate]
     draws: pd.DataFrame
     stability: pd.DataFrame | None
-
-    def warning_counts(self) -> Counter[tuple[str, str]]:
-        """In how many replicates each warning was seen."""
-        return Counter(seen for one in self.replicates for seen in set(one.warnings))
