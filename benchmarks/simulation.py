@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from scenarios import HORIZON, SETS
-from scipy.special import logit
+from scipy import special
 from simulation_tables import print_tables
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer
@@ -47,7 +47,7 @@ class Trial(NamedTuple):
 
 
 def logistic_slope(model, X, y):
-    log_odds = logit(model.predict_proba(X)[:, 1:])
+    log_odds = special.logit(model.predict_proba(X)[:, 1:])
     if not np.isfinite(log_odds).all():
         return np.nan
     return LogisticRegression(C=np.inf, tol=1e-8).fit(log_odds, y).coef_[0, 0]

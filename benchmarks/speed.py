@@ -182,7 +182,8 @@ def overhead(options, n=500):
 def two_workers(options, n=500):
     X, y = simulate("binary", n)
     for length, estimator, target in [
-        ("long job (boosting)", GradientBoostingClassifier(n_estimators=200), "1.8x"),
+        ("long job (600 trees)", GradientBoostingClassifier(n_estimators=600), "1.8x"),
+        ("long job (200 trees)", GradientBoostingClassifier(n_estimators=200), "1.8x"),
         ("short job (logistic)", logistic_model(), "0.91x (10% slower)"),
     ]:
         run = partial(validate, estimator, X, y, resamples=B)

@@ -55,7 +55,7 @@ def compare(
     scoring : str, callable, Metric, list or dict, default=None
         The first metric ranks the candidates, so it must be a score or a loss. None
         gives as much of the usual panel as all candidates allow.
-    method : {"auto", "harrell", ".632", ".632+", "oob"}, default="auto"
+    method : {"auto", "harrell", ".632", ".632+", "oob", "blend"}, default="auto"
         One method corrects all candidates. "auto" is Harrell's, unless it cannot be
         trusted for one of them.
     resamples : int, "auto", Bootstrap or list of arrays, default=200

@@ -49,7 +49,7 @@ class OptimismCorrectedScorer(MetaEstimatorMixin, BaseEstimator):
     scoring : str, callable, Metric, list or dict, default=None
         Every form that scikit-learn takes, and the names and factories of
         `skoptimism.metrics`. None gives the usual panel for the outcome.
-    method : {"auto", "harrell", ".632", ".632+", "oob"}, default="auto"
+    method : {"auto", "harrell", ".632", ".632+", "oob", "blend"}, default="auto"
         "auto" is Harrell's method, unless the run shows that it cannot be trusted.
     resamples : int, "auto", Bootstrap or list of arrays, default=200
         The number of draws; "auto" adds draws until the Monte Carlo error is small

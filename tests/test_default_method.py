@@ -5,9 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
@@ -174,3 +177,21 @@ def test_auto_resamples_stop_at_the_same_b_for_any_n_jobs():
     row = one.table.iloc[0]
     assert row["corrected"] == two.table["corrected"].item()
     assert row["mc_error"] <= 0.01 * (row["ci_high"] - row["ci_low"])
+
+
+def test_least_squares_with_many_coefficients_keeps_harrells():
+    fresh, errors = simulate("continuous", 20_000, 30, 1, seed=99), []
+    for seed in range(40):
+        model = make_pipeline(StandardScaler(), LinearRegression())
+        scorer = validate(model, *simulate("continuous", 100, 30, 1, seed))
+        assert scorer.result_.method == "harrell"
+        errors.append(scorer.corrected_score_ - scorer.score(*fresh))
+    assert abs(np.mean(errors)) < 0.1
+
+
+@pytest.mark.parametrize(
+    "steps", [[], [SelectKBest(f_regression)]], ids=["p > n", "selection"]
+)
+def test_least_squares_that_can_memorise_does_not(steps):
+    X, y = simulate("continuous", 80, 400, 0)
+    assert validate(make_pipeline(*steps, LinearRegression()), X, y).result_.memorises

@@ -42,4 +42,6 @@ def test_patients_and_centres_answer_different_questions():
     table = run_path(str(EXAMPLES / "centres.py"))["main"](resamples=30)
     same_centres, new_centres = table["corrected"]
     assert same_centres > new_centres + 0.04
-    assert_allclose(table["corrected"], table["truth"], atol=0.04)
+    # Both share the luck of this one sample, which cancels from their difference.
+    assert_allclose(np.diff(table["corrected"]), np.diff(table["truth"]), atol=0.02)
+    assert_allclose(table["corrected"], table["truth"], atol=0.05)

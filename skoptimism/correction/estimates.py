@@ -6,7 +6,7 @@ import numpy as np
 
 from skoptimism._typing import Array
 from skoptimism.correction.curves import CurveEstimate, correct_curve
-from skoptimism.correction.intervals import interval
+from skoptimism.correction.intervals import interval, standard_error
 from skoptimism.correction.memorising import Verdict, judge, witness
 from skoptimism.correction.methods import IN_BAG, Estimators, oob_weight
 from skoptimism.engine.run import Run
@@ -18,7 +18,7 @@ _TITLES = {
     "oob": "The out-of-bag estimate",
     "blend": "A blend of the out-of-bag and .632+ estimates",
 }
-METHODS = ("auto", "harrell", ".632", ".632+", "oob")
+METHODS = ("auto", *_TITLES)
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Estimate:
     n_valid: int
     harrell: float
     contributions: Array  # (B,), NaN where lacking; their mean is `corrected`
+    error_basis: str
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Correction:
 
 
 def correct(run: Run, method: str, confidence_level: float) -> Correction:
-    """Correct every metric and curve of a run by one of `METHODS`, or "blend"."""
+    """Correct every metric and curve of a run by one of `METHODS`."""
     with np.errstate(all="ignore"):  # undefined values travel as NaN
         verdict = judge(run)
         used = method
@@ -94,7 +95,8 @@ def _can_blend(estimators: Estimators) -> bool:
 
 def _estimate(run: Run, estimators: Estimators, method: str, level: float) -> Estimate:
     corrected = estimators.by(method)
-    low, high = interval(run, estimators, method, level)
+    error = standard_error(run, estimators, method)
+    low, high = interval(run, estimators.metric, corrected, error, level)
     sign = estimators.metric.direction or 1
     return Estimate(
         apparent=estimators.apparent,
@@ -110,6 +112,7 @@ def _estimate(run: Run, estimators: Estimators, method: str, level: float) -> Es
         n_valid=corrected.n_valid,
         harrell=estimators.by("harrell").value,
         contributions=corrected.contributions,
+        error_basis=error.basis,
     )
 
 

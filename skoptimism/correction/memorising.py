@@ -17,6 +17,9 @@ _MIN_SHARE = 0.6
 # With too few events the share stays near two thirds, yet Harrell's flatters by up to
 # 0.3 of the drop. Ten events a parameter on pure noise give a drop of about 0.13.
 _MAX_DROP = 0.16
+# Least squares with many coefficients has a small share too, but only because it
+# suffers on 63% of the rows. Harrell's stays sound while a draw can still fit it.
+_MIN_UNITS_PER_COEFFICIENT = 2
 
 
 class Verdict(NamedTuple):
@@ -34,7 +37,13 @@ def witness(run: Run) -> Estimators | None:
     return None
 
 
+def is_sound_least_squares(run: Run) -> bool:
+    return (run.units_per_coefficient or 0) >= _MIN_UNITS_PER_COEFFICIENT
+
+
 def judge(run: Run) -> Verdict:
+    if is_sound_least_squares(run):
+        return Verdict(False, "the model is ordinary least squares, for which it holds")
     seen = witness(run)
     if seen is None:
         return Verdict(False, "the run has no out-of-bag score to show memorising")

@@ -86,6 +86,8 @@ class Run:
         A row a scored patient: `prediction` (full-data), `mean`, `std` and
         `mean_absolute_change` over all replicates; `oob_mean`, `oob_std` and `n_oob`
         over those that left the patient out.
+    units_per_coefficient : float or None
+        For ordinary least squares on predictors that were not chosen by the outcome.
     """
 
     scores: dict[str, Scores]
@@ -94,3 +96,4 @@ class Run:
     replicates: list[Replicate]
     draws: pd.DataFrame
     stability: pd.DataFrame | None
+    units_per_coefficient: float | None = None

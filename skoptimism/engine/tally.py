@@ -10,6 +10,7 @@ from skoptimism.engine.capture import captured_warnings
 from skoptimism.engine.preparation import FullFit
 from skoptimism.engine.run import SAMPLES, Replicate, Run, Scores
 from skoptimism.engine.study import UNASKED, Study
+from skoptimism.inputs.estimators import count_least_squares_coefficients
 from skoptimism.metrics import Metric
 from skoptimism.metrics._no_information import no_information
 from skoptimism.metrics._scored import Scored
@@ -46,6 +47,7 @@ class Tally:
         unasked = {
             m.name.removeprefix(UNASKED): self._scores(m) for m in self.study.unasked
         }
+        n_coefficients = count_least_squares_coefficients(self.full.estimator)
         return Run(
             {metric.name: self._scores(metric) for metric in self.study.metrics},
             unasked.pop("probe", None),
@@ -58,6 +60,7 @@ class Tally:
                 }
             ),
             self._stability and self._stability.table(self.study),
+            n_coefficients and self.study.draws.units.n_units / n_coefficients,
         )
 
     def received(self) -> pd.DataFrame:

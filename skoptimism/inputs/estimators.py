@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
+from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline
 
 from skoptimism._typing import Estimator, Rows
@@ -101,6 +102,21 @@ def named_estimators(value: Any, name: str = "") -> Iterator[tuple[str, Estimato
             named = is_step and item is value[1]
             label = f"{value[0]} ({type(item).__name__})" if named else ""
             yield from named_estimators(item, label)
+
+
+def count_least_squares_coefficients(fitted: Estimator) -> int | None:
+    """None unless it is ordinary least squares, after steps that are blind to y."""
+    final = final_estimator(fitted)
+    others = (step for _, step in named_estimators(fitted) if step is not final)
+    if type(final) is LinearRegression and all(map(_is_blind_to_y, others)):
+        return final.coef_.shape[-1] + final.fit_intercept
+    return None
+
+
+def _is_blind_to_y(step: Estimator) -> bool:
+    packages = ("pipeline", "compose._column", "impute", "preprocessing")
+    is_known = type(step).__module__.startswith(tuple(f"sklearn.{p}" for p in packages))
+    return is_known and not is_a(step, "TargetEncoder")
 
 
 def predicts_time(estimator: Estimator) -> bool:

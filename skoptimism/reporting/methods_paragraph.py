@@ -1,11 +1,11 @@
 """The methods paragraph: each sentence appears only if it is true of the run."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from skoptimism.correction import AUTO_CAP
-from skoptimism.correction.intervals import SPREAD_SHARE
 from skoptimism.correction.stopping import AUTO_TOLERANCE
 from skoptimism.reporting.protocol import Protocol
 from skoptimism.reporting.result import OptimismResult
@@ -156,22 +156,18 @@ def _averaging(result: OptimismResult) -> Iterator[str]:
 
 
 def _uncertainty(result: OptimismResult) -> Iterator[str]:
-    if result.table["ci_low"].notna().any():
+    by_basis = defaultdict(list)
+    for name in result.table.dropna(subset="ci_low").index:
+        by_basis[result.protocol.standard_errors[name]].append(name)
+    bases = [
+        f"{basis} for {_listed(names)}" if len(by_basis) > 1 else basis
+        for basis, names in by_basis.items()
+    ]
+    if bases:
         yield (
             f"The {100 * result.protocol.confidence_level:g}% confidence intervals "
-            "are t intervals around the corrected values, with a standard error of "
-            f"{SPREAD_SHARE} standard deviations of the out-of-bag scores, combined "
-            "with the Monte Carlo error."
-        )
-    by_gaps = [
-        name
-        for name, method in result.table.dropna(subset="ci_low")["method"].items()
-        if method == "harrell" and result.protocol.directions[name] == 0
-    ]
-    if by_gaps:
-        yield (
-            f"For {_listed(by_gaps)}, the root mean square of the replicates' "
-            "optimism took the place of the out-of-bag spread."
+            "are t intervals around the corrected values. They combine the Monte Carlo "
+            f"error with a standard error of {'; and of '.join(bases)}."
         )
 
 

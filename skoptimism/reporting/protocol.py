@@ -97,6 +97,8 @@ class Protocol:
         The `method` that was asked for.
     confidence_level : float
         The level of the intervals.
+    standard_errors : dict
+        For each metric, how the standard error of its interval was taken.
     n_resamples : int
         B, the number of replicates.
     draws : {"fixed", "auto", "given"}
@@ -138,6 +140,7 @@ class Protocol:
     ideals: dict[str, float]
     requested_method: str
     confidence_level: float
+    standard_errors: dict[str, str]
     n_resamples: int
     draws: str
     seed: int
@@ -177,6 +180,9 @@ def record_protocol(study: Study, run: Run, correction: Correction) -> Protocol:
         ideals={m.name: m.ideal for m in study.metrics if m.ideal is not None},
         requested_method=correction.requested,
         confidence_level=correction.confidence_level,
+        standard_errors={
+            name: one.error_basis for name, one in correction.estimates.items()
+        },
         n_resamples=len(run.replicates),
         draws=drawn if draws.given is None else "given",
         seed=draws.seed,

@@ -23,7 +23,7 @@ def estimates(correction: Correction) -> pd.DataFrame:
     columns = {
         field.name: [getattr(row, field.name) for row in rows.values()]
         for field in fields(Estimate)
-        if field.name != "contributions"
+        if field.name not in ("contributions", "error_basis")
     }
     return pd.DataFrame(columns, index=pd.Index(list(rows), name="metric"))
 
