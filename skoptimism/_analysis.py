@@ -16,7 +16,7 @@ from skoptimism.correction import (
     resamples_needed,
 )
 from skoptimism.diagnostics import Evidence
-from skoptimism.engine.cache import check_cache, replicate_cache
+from skoptimism.engine.cache import check_cache, replicate_cache, resumable_seed
 from skoptimism.engine.capture import captured_warnings, one_blas_thread
 from skoptimism.engine.preparation import check_estimator, set_up
 from skoptimism.engine.progress import Progress
@@ -65,8 +65,7 @@ def analyse(
     check_estimator(estimator)
     _check_options(method, confidence_level, shortcuts, n_jobs, verbose)
     check_cache(memory)
-    if memory is not None and random_state is None:
-        random_state = 0  # or no later call would ever meet the same draws
+    random_state = resumable_seed(random_state, memory)
     landmark = landmark if landmark is not None else landmark_of(estimator)
     data = check_dataset(estimator, X, y, groups, landmark, pos_label)
     study, full = set_up(

@@ -10,6 +10,7 @@ from skoptimism._analysis import Analysis, analyse
 from skoptimism._typing import Estimator, Rows
 from skoptimism.correction import correct
 from skoptimism.diagnostics.causes import first_few
+from skoptimism.engine.cache import resumable_seed
 from skoptimism.engine.preparation import check_estimator
 from skoptimism.engine.study import describe
 from skoptimism.metrics import Metric
@@ -85,8 +86,6 @@ def compare(
     _check_rankable(scoring)
     if landmark is None:  # or the candidates would not draw the same units
         landmark = next(filter(None, map(landmark_of, candidates.values())), None)
-    if memory is not None and random_state is None:
-        random_state = 0  # as in a single run
     run = partial(
         analyse,
         X=X,
@@ -103,7 +102,7 @@ def compare(
         shortcuts=shortcuts,
         memory=memory,
         n_jobs=n_jobs,
-        random_state=as_seed(random_state),
+        random_state=as_seed(resumable_seed(random_state, memory)),
         verbose=verbose,
     )
     analyses, errors = _analyse_each(candidates, run)

@@ -59,7 +59,7 @@ def _error_from_oob(estimators: Estimators) -> StandardError:
 
 
 def _error_of_least_squares(estimators: Estimators) -> StandardError:
-    variance = finite_variance(estimators.train_values - estimators.test_values)
+    variance = finite_variance(estimators.gap_values)
     basis = f"{_GAP_MULTIPLE} standard deviations of the replicates' optimism"
     return StandardError(
         _GAP_MULTIPLE * np.sqrt(variance), estimators.gap.n_valid, basis
@@ -72,7 +72,7 @@ def _error_of_calibration(estimators: Estimators) -> StandardError:
     A draw and the rows that it leaves out are miscalibrated in opposite directions.
     The optimism itself is added because a large one is also underestimated.
     """
-    variance = finite_variance(estimators.train_values - estimators.test_values)
+    variance = finite_variance(estimators.gap_values)
     basis = "the root mean square of the replicates' optimism"
     gap = estimators.gap
     return StandardError(np.sqrt(variance + gap.value**2), gap.n_valid, basis)

@@ -20,6 +20,7 @@ class Estimators:
         paired = np.isfinite(train) & np.isfinite(test)
         self.train_values = np.where(paired, train, np.nan)
         self.test_values = np.where(paired, test, np.nan)
+        self.gap_values = self.train_values - self.test_values
         self.oob_values = self.metric.value(scores.oob)
 
     def by(self, method: str) -> Average:
@@ -54,7 +55,7 @@ class Estimators:
 
     @cached_property
     def gap(self) -> Average:
-        return average(self.train_values - self.test_values, self.scores.control)
+        return average(self.gap_values, self.scores.control)
 
     @cached_property
     def oob(self) -> Average:

@@ -61,6 +61,11 @@ def check_cache(memory: Any) -> joblib.Memory | None:
         ) from error
 
 
+def resumable_seed(random_state: Any, memory: Any) -> Any:
+    """With a fresh seed, no later call would ever meet the stored draws."""
+    return 0 if memory is not None and random_state is None else random_state
+
+
 def replicate_cache(memory: Any, study: Study, full: FullFit) -> ReplicateCache | None:
     memory = check_cache(memory)
     if memory is None or memory.location is None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 
 from skoptimism._typing import Array, Estimator
@@ -100,8 +99,7 @@ def set_up(
         data.renumbers_index = needs_unique_index(model, data)
         predictions = Predictions(model, data, rows, settings, shortcuts)
         metrics = _fix_protocol(routed.metrics if metrics else [], predictions)
-        counts = np.ones((1, len(data.scored)), dtype=np.intp)
-        scored = Scored(predictions, data.scored, counts, routed.sample_weight)
+        scored = Scored.everyone(predictions, data.scored, routed.sample_weight)
         study = Study(
             estimator,
             data,
@@ -123,10 +121,8 @@ def set_up(
     if shortcuts and is_calm and not needs_real_fits:
         shortcut = find_shortcut(estimator, model, data, routed.fit_params, seed)
         study = replace(study, shortcut=shortcut)
-    risk, seen = (
-        values if predictions.has_risk() else None,
-        fit_warnings + score_warnings,
-    )
+    risk = values if predictions.has_risk() else None
+    seen = fit_warnings + score_warnings
     choices = read_choices(model, estimator)
     return study, FullFit(model, scored, values, risk, outputs, seen, choices, seconds)
 

@@ -122,9 +122,11 @@ class Study:
         weighs_survival = (
             scored.sample_weight is not None and self.data.scored.kind == "survival"
         )
-        use_shortcut = metric.shortcut and (self.shortcuts or weighs_survival)
+        formula = (
+            metric.fastest if self.shortcuts or weighs_survival else metric.formula
+        )
         with np.errstate(all="ignore"):
-            output = (metric.shortcut if use_shortcut else metric.formula)(scored)  # type: ignore[misc]
+            output = formula(scored)
         return np.where(np.isfinite(output), output, np.nan)
 
     def _fail(

@@ -31,9 +31,7 @@ class Tally:
         self._stability = (
             None if full.predictions is None else _Stability(full.predictions)
         )
-        self._controlled = [
-            m for m in study.metrics + study.unasked if self._has_control(m)
-        ]
+        self._controlled = [m for m in study.metrics if self._has_control(m)]
         self._controls: dict[str, list[Array]] = {m.name: [] for m in self._controlled}
 
     def add(self, replicate: Replicate) -> None:
@@ -78,10 +76,7 @@ class Tally:
         is_plain = (
             metric.distance is None and apparent.ndim == 0 and np.isfinite(apparent)
         )
-        is_asked = not metric.name.startswith(UNASKED)
-        return bool(
-            self.study.draws.given is None and metric.smooth and is_plain and is_asked
-        )
+        return bool(self.study.draws.given is None and metric.smooth and is_plain)
 
     def _finish_block(self) -> None:
         if not self._block:
@@ -107,9 +102,7 @@ class Tally:
         )
         for metric in self._controlled:
             with np.errstate(all="ignore"), captured_warnings():
-                change = (metric.shortcut or metric.formula)(
-                    nudged
-                ) - self.full.outputs[metric.name]
+                change = metric.fastest(nudged) - self.full.outputs[metric.name]
             self._controls[metric.name].append(change / _NUDGE)
 
     def _describe(self, draws: list[Array], counts: Array) -> dict[str, Array]:

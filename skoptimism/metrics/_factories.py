@@ -12,10 +12,11 @@ from sklearn.metrics import get_scorer_names
 from skoptimism._typing import Array
 from skoptimism.metrics._metric import Metric
 from skoptimism.metrics._overall import net_benefit_at
+from skoptimism.metrics._protocol import with_time_grid
 from skoptimism.metrics._registry import find, kinds_with, unknown_name
 from skoptimism.metrics._scored import Scored
 from skoptimism.metrics._scorers import accepts_sample_weight, each_sample
-from skoptimism.metrics._settings import Settings, check_horizon, usual_times
+from skoptimism.metrics._settings import Settings, check_horizon
 from skoptimism.resampling.landmark import Landmark
 
 
@@ -71,15 +72,11 @@ def get_metric(
     if metric is None:
         raise unknown_name(name)
     settings = _check_settings(horizon, landmark, times, risk_range)
-    if "integrated_brier" in name and settings.horizon and not settings.times:
-        settings = replace(
-            settings, times=usual_times(settings.origin, settings.horizon)
-        )
+    metric = replace(metric, registered_as=name)
     return replace(
         metric,
-        registered_as=name,
         pos_label=pos_label,
-        settings=settings,
+        settings=with_time_grid(settings, [metric]),
         landmark=landmark,
         tolerance=_check_tolerance(tolerance, metric),
     )

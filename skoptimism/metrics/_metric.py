@@ -60,6 +60,10 @@ class Metric:
     landmark: Landmark | None = None
     pos_label: Any = None
 
+    @property
+    def fastest(self) -> Formula:
+        return self.shortcut or self.formula
+
     def value(self, output: Array) -> Array:
         """The reported value, from the formula's output for one or more samples."""
         value = output if self.distance is None else self.distance(output)
@@ -93,7 +97,7 @@ class Metric:
         try:
             with np.errstate(all="ignore"):
                 scored = self._scored(estimator, X, y, sample_weight)
-                output = (self.shortcut or self.formula)(scored)
+                output = self.fastest(scored)
         except PredictionError as error:
             raise error.cause from None
         value = float(self.as_score().value(output)[0])
@@ -118,8 +122,7 @@ class Metric:
             predictions.settings = replace(self.settings, risk_range=risk_range)
         if weight is not None:
             weight = np.asarray(weight, dtype=float)[data.scored_rows]
-        counts = np.ones((1, len(data.scored)), dtype=np.intp)
-        return Scored(predictions, data.scored, counts, weight)
+        return Scored.everyone(predictions, data.scored, weight)
 
     def __repr__(self) -> str:
         horizon = self.settings.horizon

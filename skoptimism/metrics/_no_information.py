@@ -40,10 +40,9 @@ def no_information(
         pair_weight = (
             None if sample_weight is None else weight[patients] * weight[others]
         )
-    counts = np.ones((1, len(patients)), dtype=np.intp)
-    scored = Scored(predictions.of(patients), paired, counts, pair_weight)
+    scored = Scored.everyone(predictions.of(patients), paired, pair_weight)
     with np.errstate(all="ignore"):
-        return (metric.shortcut or metric.formula)(scored)[0]
+        return metric.fastest(scored)[0]
 
 
 def _atoms(outcome: Outcome, weight: Array) -> tuple[Outcome, Array]:

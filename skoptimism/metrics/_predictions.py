@@ -19,6 +19,7 @@ from skoptimism.inputs.estimators import (
 from skoptimism.inputs.outcome import Outcome, check_outcome
 from skoptimism.inputs.rows import check_labels
 from skoptimism.metrics._settings import Settings
+from skoptimism.numerics.steps import survival_at
 from skoptimism.resampling.dataset import Dataset
 from skoptimism.resampling.landmark import Landmark
 from skoptimism.shortcuts.linear import NewtonModel
@@ -229,6 +230,4 @@ def _evaluate_one(curve: Any, times: Array) -> Array:
         raise ValueError(
             "The training follow-up ends before the horizon. Choose an earlier one."
         )
-    # Called before its first step, the curve would return that step and not 1.
-    step = curve.x.searchsorted(times, side="right") - 1
-    return np.where(step < 0, 1.0, curve.a * curve.y[step] + curve.b)
+    return survival_at(curve, times)

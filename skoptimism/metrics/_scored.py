@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -41,6 +41,14 @@ class Scored:
         self.weights = counts * (1.0 if sample_weight is None else sample_weight)
         self.total = self.weights.sum(axis=1)
         self._shared: dict[Any, Any] = {}
+
+    @classmethod
+    def everyone(
+        cls, predictions: Predictions, outcome: Outcome, sample_weight: Array | None
+    ) -> Self:
+        """The one sample that holds each patient once."""
+        counts = np.ones((1, len(outcome)), dtype=np.intp)
+        return cls(predictions, outcome, counts, sample_weight)
 
     def once(self, function: Callable[["Scored"], T]) -> T:
         """Share work between the metrics that need it."""

@@ -45,13 +45,9 @@ def named_entries(scoring: Any) -> dict[str, Any]:
 
 
 def _name(item: Any) -> str:
-    return (
-        str(item)
-        if isinstance(item, str)
-        else item.name
-        if isinstance(item, Metric)
-        else "score"
-    )
+    if isinstance(item, Metric):
+        return item.name
+    return str(item) if isinstance(item, str) else "score"
 
 
 def check_metrics(scoring: Any, estimator: Estimator, outcome: Outcome) -> list[Metric]:

@@ -7,6 +7,7 @@ import numpy as np
 from skoptimism._typing import Array, Estimator, Rows
 from skoptimism.inputs.estimators import predicts_log_hazard
 from skoptimism.inputs.rows import take
+from skoptimism.numerics.steps import survival_at
 from skoptimism.shortcuts.unwrapping import class_path, last_step, last_step_input
 
 _PROPORTIONAL_HAZARDS = (
@@ -31,9 +32,7 @@ def proportional_hazards_survival(
     curve, log_ratios = _reference_curve(final, last_step_input(model, X))
     if times.max() > curve.domain[1]:
         return None
-    step = curve.x.searchsorted(times, side="right") - 1
-    reference = np.where(step < 0, 1.0, curve.y[step])
-    return (reference[:, None] ** np.exp(log_ratios)).T
+    return (survival_at(curve, times)[:, None] ** np.exp(log_ratios)).T
 
 
 def _reference_curve(model: Estimator, X: Rows) -> tuple[Any, Array]:
